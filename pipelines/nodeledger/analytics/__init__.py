@@ -1,0 +1,1 @@
+"""Reading a warehouse: connections, reports, diffs and rebuilt documents."""

@@ -1,0 +1,49 @@
+"""`load`, and how every command reports one."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from nodeledger.cli import output
+from nodeledger.cli.options import PARTIAL, fleet_options, the_config, the_warehouse
+
+if TYPE_CHECKING:
+    from nodeledger.load.result import LoadResult
+
+
+@click.command()
+@click.option("--retry", is_flag=True, help="Try the snapshots that were set aside again.")
+@fleet_options
+def load(retry: bool) -> None:
+    """Load what waits in the inbox.
+
+    Also brings parquet/, the DuckDB file and the config's tags up to date.
+
+    \b
+    Examples:
+      nodeledger load
+      nodeledger load --retry
+    """
+    from nodeledger.load.run import load_inbox
+
+    with output.progress("Loading") as advance:
+        result = load_inbox(the_warehouse(), the_config(), retry=retry, progress=advance)
+    report_load(result)
+    if result.set_aside:
+        raise SystemExit(PARTIAL if result.loaded or result.repeated else 1)
+
+
+def report_load(result: "LoadResult") -> None:
+    for warning in result.warnings:
+        output.warn(warning)
+    for reason in result.set_aside.values():
+        output.error(reason.message, error_class=reason.cause)
+    good = [attempt for attempt in result.loaded if attempt.status != "failed"]
+    moments = {(attempt.cluster, attempt.taken_at) for attempt in good if attempt.kind == "Node"}
+    if good:
+        clusters = output.count(len({attempt.cluster for attempt in good}), "cluster")
+        output.info(f"Loaded {output.count(len(moments) or len(good), 'snapshot')} of {clusters}.", loaded=len(good))
+    if result.repeated:
+        output.info(f"Skipped {output.count(len(result.repeated), 'snapshot')} already loaded.")
+    if not (result.loaded or result.repeated or result.set_aside):
+        output.info("Nothing waits in the inbox.")

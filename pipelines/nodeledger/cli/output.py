@@ -1,0 +1,148 @@
+"""Results on stdout, messages and progress on stderr."""
+
+import csv
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nodeledger.cells import as_json, as_text, csv_cell, printable
+from nodeledger.times import format_age, now
+
+if TYPE_CHECKING:
+    from nodeledger.warehouse.engine import Connection
+
+FORMATS = ("table", "json", "csv")
+Row = Sequence[Any]
+_GAP = "  "
+_NARROWEST = 20
+
+
+def info(message: str, **fields: Any) -> None:
+    """`fields` appear in JSON logs only."""
+    _log("info", message, fields)
+
+
+def warn(message: str, **fields: Any) -> None:
+    _log("warning", message, fields)
+
+
+def error(message: str, **fields: Any) -> None:
+    _log("error", message, fields)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that takes (done, total). The bar shows on a terminal only."""
+    if not sys.stderr.isatty() or _json_logs():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def show_result(result: "Connection", form: str) -> int:
+    """Print what a connection has just executed, and return the number of rows."""
+    names = [column[0] for column in result.description]
+    return show(names, (row for rows in iter(lambda: result.fetchmany(5000), []) for row in rows), form)
+
+
+def show(names: Sequence[str], rows: Iterable[Row], form: str) -> int:
+    """Print rows in one of FORMATS, and return their number."""
+    return {"table": _table, "json": _json, "csv": _csv}[form](names, rows)
+
+
+def _json(names: Sequence[str], rows: Iterable[Row]) -> int:
+    keys: list[str] = []
+    for name in names:  # A join can give two columns one name, and an object cannot hold both.
+        keys.append(f"{name}_{len(keys) + 1}" if name in keys else name)
+    written = 0
+    for written, row in enumerate(rows, 1):
+        sys.stdout.write(("[" if written == 1 else ",\n ") + as_json(dict(zip(keys, row, strict=True))))
+    sys.stdout.write("]\n" if written else "[]\n")
+    return written
+
+
+def _csv(names: Sequence[str], rows: Iterable[Row]) -> int:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(csv_cell, names))
+    written = 0
+    for row in rows:
+        writer.writerow(map(csv_cell, row))
+        written += 1
+    return written
+
+
+def _table(names: Sequence[str], rows: Iterable[Row]) -> int:
+    """Aligned columns. On a terminal, or when COLUMNS is set, long text is cut and the last columns are left out."""
+    from rich.cells import cell_len, set_cell_size
+
+    values = list(rows)
+    lines = [[printable(name) for name in names], *([_table_cell(value) for value in row] for row in values)]
+    is_text = [any(isinstance(row[i], str | list | dict) for row in values) for i in range(len(names))]
+    is_number = [any(_is_number(row[i]) for row in values) for i in range(len(names))]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    if sys.stdout.isatty() or "COLUMNS" in os.environ:
+        widths = _fit(widths, is_text, shutil.get_terminal_size().columns)
+    for number, line in enumerate(lines):
+        cells = []
+        for cell, width, right in zip(line, widths, is_number, strict=False):
+            room = width - cell_len(cell)
+            cut = set_cell_size(cell, width - 1) + "…" if room < 0 else cell
+            cells.append(" " * room + cut if right else cut + " " * room)
+        click.secho(_GAP.join(cells).rstrip(), bold=number == 0 or None)
+    if len(widths) < len(names):
+        info(f"{count(len(names) - len(widths), 'more column')} did not fit. Use -o json or -o csv to see everything.")
+    return len(values)
+
+
+def _is_number(value: Any) -> bool:
+    return hasattr(value, "real") and not isinstance(value, bool)
+
+
+def _table_cell(value: Any) -> str:
+    if isinstance(value, timedelta):
+        return ("-" if value < timedelta() else "") + format_age(abs(value))
+    if isinstance(value, float):
+        value = round(value, 3) if abs(value) >= 0.01 else value
+    return printable(as_text(value))
+
+
+def _fit(widths: list[int], is_text: list[bool], room: int) -> list[int]:
+    """Only text is ever cut: half a number or half a time is a wrong one."""
+    least = [min(width, _NARROWEST) if text else width for width, text in zip(widths, is_text, strict=True)]
+    while len(least) > 1 and sum(least) + len(_GAP) * (len(least) - 1) > room:
+        least.pop()
+    spare = room - sum(least) - len(_GAP) * (len(least) - 1)
+    while spare > 0 and (short := [i for i, width in enumerate(least) if width < widths[i]]):
+        least[min(short, key=least.__getitem__)] += 1
+        spare -= 1
+    return least
+
+
+def _json_logs() -> bool:
+    context = click.get_current_context(silent=True)
+    chosen = context.meta.get("nodeledger.log_format") if context else None
+    return (chosen or os.environ.get("NODELEDGER_LOG_FORMAT")) == "json"
+
+
+def _log(level: str, message: str, fields: dict[str, Any]) -> None:
+    if _json_logs():
+        line = as_json({"time": now(), "level": level, "message": message, **fields})
+    else:
+        line = ("" if level == "info" else f"{level}: ") + printable(message, keep="\n")
+    print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Documents in, Arrow tables out. It knows no path, cluster connection or database."""

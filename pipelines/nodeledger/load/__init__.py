@@ -1,0 +1,1 @@
+"""From the inbox to committed history, and the maintenance of that history."""

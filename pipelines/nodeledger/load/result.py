@@ -1,0 +1,22 @@
+"""What a load did."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from nodeledger.warehouse.inbox import Attempt, Reason
+
+Progress = Callable[[int, int], None]
+"""Takes the work done and the work in all."""
+
+
+@dataclass
+class LoadResult:
+    loaded: list[Attempt] = field(default_factory=list)
+    """The attempts that entered the ledger, failed ones included."""
+    repeated: list[Attempt] = field(default_factory=list)
+    """Those that were in the ledger already."""
+    set_aside: dict[str, Reason] = field(default_factory=dict)
+    """The inbox entries that could not be loaded, by name. Each message names its cluster and the way out."""
+    changed_objects: int = 0
+    """How many times an object appeared, changed or went, as far as fingerprints can tell."""
+    warnings: list[str] = field(default_factory=list)

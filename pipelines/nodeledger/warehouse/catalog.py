@@ -1,0 +1,116 @@
+"""The views and macros over the stored tables: the same in `sql`, `connect()` and the DuckDB file.
+
+A file in `sql/views/` or `sql/macros/` is one `create` statement under a header. The header's first paragraph is the
+object's comment, and a line `-- column_name: text` is that column's. A column with no such line means what it does in
+`nodes` or `snapshots`. What an object needs is found from the names in its text.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import takewhile
+from typing import NamedTuple
+
+from nodeledger.resources import names_in, statement
+from nodeledger.tables import HISTORY, PUBLIC, TABLES, Table
+from nodeledger.warehouse.engine import Connection, identifier, literal
+
+Source = Callable[[Table, bool], str]
+"""Gives the query for a table's stored rows: all of them if the flag is set, otherwise the open ones."""
+
+_COLUMN_LINE = re.compile(r"(\w+): (.+)")
+_COMMENT_OR_WORD = re.compile(r"--[^\n]*|'[^']*'|([a-z_]\w*)")
+
+
+class Definition(NamedTuple):
+    name: str
+    sql: str
+    doc: str
+    column_docs: dict[str, str]
+    is_view: bool
+
+
+def read_header(sql: str) -> tuple[str, dict[str, str]]:
+    """The first paragraph of a SQL file's header, and its `name: text` lines."""
+    lines = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), sql.splitlines())]
+    doc = " ".join(takewhile(lambda line: line and not _COLUMN_LINE.fullmatch(line), lines))
+    return doc, {match[1]: match[2] for line in lines if (match := _COLUMN_LINE.fullmatch(line))}
+
+
+@cache
+def definitions() -> dict[str, Definition]:
+    """Every view and macro, `T_at` included."""
+    found = {}
+    for folder in ("macros", "views"):
+        for name in names_in("sql", folder):
+            sql = statement(f"{folder}/{name}")
+            found[name] = Definition(name, sql, *read_header(sql), is_view=folder == "views")
+    for table in HISTORY:
+        sql = statement("table_at").format(table=table)
+        found[f"{table}_at"] = Definition(f"{table}_at", sql, f"The rows of {table} at a time.", {}, is_view=False)
+    return found
+
+
+@cache
+def relations() -> dict[str, tuple[Table, bool]]:
+    """The names that stored rows are read by, each with its table and whether it has the ended rows too."""
+    found = {name: (table, table.role != "history") for name, table in PUBLIC.items()}
+    return found | {f"{name}_history": (table, True) for name, table in HISTORY.items()}
+
+
+def needed_by(sql: str) -> list[str]:
+    """The relations, views and macros that a query may use, each after those that it needs."""
+    ordered: list[str] = []
+    seen: set[str] = set()
+
+    def visit(text: str) -> None:
+        for word in _COMMENT_OR_WORD.findall(text.lower()):
+            if word not in seen and (word in definitions() or word in relations()):
+                seen.add(word)
+                if word in definitions():
+                    visit(definitions()[word].sql)
+                ordered.append(word)
+
+    visit(sql)
+    return ordered
+
+
+def everything() -> list[str]:
+    return needed_by(" ".join([*relations(), *definitions()]))
+
+
+def install(connection: Connection, names: Iterable[str], source: Source) -> None:
+    """Create these relations, views and macros, in this order."""
+    for name in names:
+        if name in definitions():
+            connection.execute(definitions()[name].sql)
+        else:
+            connection.execute(f"create view {name} as {source(*relations()[name])}")
+
+
+def column_docs(connection: Connection, view: str) -> dict[str, str]:
+    """The comment on each column of an installed view. KeyError names a column that has none."""
+    known = {column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns}
+    known |= definitions()[view].column_docs
+    names = connection.execute("select name from pragma_table_info(?)", [view]).fetchall()
+    return {name: known[name] for (name,) in names}
+
+
+def comment(connection: Connection, real_tables: Iterable[str] = ()) -> None:
+    """Put a comment on everything in a fully installed catalog, and on each of its columns."""
+    statements = []
+
+    def describe(kind: str, name: str, doc: str, columns: dict[str, str]) -> None:
+        statements.append(f"comment on {kind} {name} is {literal(doc)}")
+        statements.extend(f"comment on column {name}.{identifier(c)} is {literal(text)}" for c, text in columns.items())
+
+    for name, (table, whole) in relations().items():
+        scope = "" if table.role != "history" else " Every version." if whole else " The latest known state."
+        docs = {column.name: column.doc for column in table.columns}
+        describe("table" if name in real_tables else "view", name, table.doc + scope, docs)
+    for name, definition in definitions().items():
+        if definition.is_view:
+            describe("view", name, definition.doc, column_docs(connection, name))
+        else:
+            describe("macro table" if re.search(r"\bas table\b", definition.sql) else "macro", name, definition.doc, {})
+    connection.execute(";\n".join(statements))

@@ -1,0 +1,160 @@
+"""Snapshots that are taken and not yet loaded.
+
+An entry is one zip file, so it appears whole or not at all: `attempt.json`, and pages that are each a JSON array of
+documents, compressed with zstd. An entry that cannot be loaded moves to `set-aside/`, beside a file with the reason.
+"""
+
+import io
+import uuid
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from tempfile import SpooledTemporaryFile
+from typing import IO, Literal, NamedTuple
+
+import msgspec
+import zstandard
+
+from nodeledger.warehouse.storage import Storage
+
+Document = bytes | msgspec.Raw
+"""One object's JSON."""
+
+_PAGE_BYTES = 8 << 20
+_WAITING = "inbox/"
+_ASIDE = "inbox/set-aside/"
+_REASON = ".reason"
+_TIME = "%Y%m%dT%H%M%S.%fZ"
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+
+class Attempt(msgspec.Struct, frozen=True):
+    """One try at listing one kind in one cluster: a row of `snapshots`."""
+
+    cluster: str
+    kind: str
+    taken_at: datetime
+    status: Literal["ok", "failed", "retired"] = "ok"
+    error_class: str | None = None
+    error: str | None = None
+    object_count: int | None = None
+    server_version: str | None = None
+    cluster_uid: str | None = None
+    source: str = "api"
+
+
+class Entry(NamedTuple):
+    name: str
+    attempt: Attempt
+
+
+class Reason(msgspec.Struct, frozen=True):
+    """Why an entry was set aside."""
+
+    cause: Literal["unreadable", "conflict", "horizon", "shared_name"]
+    message: str
+
+
+class Draft:
+    """A snapshot being taken. Nothing reaches the inbox until `commit`."""
+
+    def __init__(self, storage: Storage, buffer: IO[bytes], archive: zipfile.ZipFile) -> None:
+        self._storage, self._buffer, self._archive = storage, buffer, archive
+        self.count = 0
+
+    def add(self, documents: Iterable[Document]) -> None:
+        page: list[Document] = []
+        size = 0
+        for document in documents:
+            page.append(document)
+            size += len(document)
+            if size >= _PAGE_BYTES:
+                self._write(page)
+                page, size = [], 0
+        if page:
+            self._write(page)
+
+    def commit(self, attempt: Attempt) -> Entry:
+        """Make the snapshot durable. Its `object_count` is filled in here."""
+        attempt = msgspec.structs.replace(attempt, object_count=None if attempt.status == "failed" else self.count)
+        self._archive.writestr("attempt.json", msgspec.json.encode(attempt))
+        self._archive.close()
+        self._buffer.seek(0)
+        name = f"{attempt.taken_at.astimezone(UTC).strftime(_TIME)}-{uuid.uuid4().hex}.zip"
+        self._storage.put(_WAITING + name, self._buffer)
+        return Entry(name, attempt)
+
+    def _write(self, page: Sequence[Document]) -> None:
+        content = zstandard.compress(b"[%b]" % b",".join(page), 1)
+        self._archive.writestr(f"page-{self.count:09}.json.zst", content)
+        self.count += len(page)
+
+
+class Inbox:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    @contextmanager
+    def draft(self) -> Iterator[Draft]:
+        with SpooledTemporaryFile(max_size=4 << 20) as buffer, zipfile.ZipFile(buffer, "w") as archive:
+            yield Draft(self._storage, buffer, archive)
+
+    def put(self, attempt: Attempt, documents: Iterable[Document] = ()) -> Entry:
+        with self.draft() as draft:
+            draft.add(documents)
+            return draft.commit(attempt)
+
+    def waiting(self) -> list[str]:
+        """The names of the entries to load, oldest first."""
+        names = (name.removeprefix(_WAITING) for name in self._storage.sizes(_WAITING))
+        return sorted(name for name in names if name.endswith(".zip") and "/" not in name)
+
+    def attempt(self, name: str) -> Attempt:
+        with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
+            return msgspec.json.decode(archive.read("attempt.json"), type=Attempt)
+
+    def documents(self, name: str) -> Iterator[msgspec.Raw]:
+        with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
+            for page in archive.namelist():
+                if page.startswith("page-"):
+                    yield from _split(zstandard.decompress(archive.read(page)))
+
+    def remove(self, names: Iterable[str]) -> None:
+        self._storage.delete([_WAITING + name for name in names])
+
+    def set_aside(self, name: str, reason: Reason) -> None:
+        self._storage.put(_ASIDE + name + _REASON, io.BytesIO(msgspec.json.encode(reason)))
+        with suppress(FileNotFoundError):  # Another loader did the same.
+            self._storage.move(_WAITING + name, _ASIDE + name)
+
+    def aside(self) -> dict[str, Reason]:
+        """The entries that were set aside, oldest first."""
+        found = {}
+        for path in sorted(self._storage.sizes(_ASIDE)):
+            if path.endswith(".zip"):
+                try:
+                    reason = msgspec.json.decode(self._storage.read(path + _REASON), type=Reason)
+                except (FileNotFoundError, msgspec.DecodeError):
+                    reason = Reason("unreadable", f"{path} was set aside, and the reason is missing.")
+                found[path.removeprefix(_ASIDE)] = reason
+        return found
+
+    def retry(self) -> None:
+        """Put everything that was set aside back in line."""
+        for name in self.aside():
+            with suppress(FileNotFoundError):
+                self._storage.move(_ASIDE + name, _WAITING + name)
+            self._storage.delete([_ASIDE + name + _REASON])
+
+    def discard(self, names: Iterable[str]) -> None:
+        """Delete entries that were set aside."""
+        self._storage.delete([_ASIDE + name + ending for name in names for ending in ("", _REASON)])
+
+
+def taken_at(name: str) -> datetime | None:
+    """An entry's time, from its name alone."""
+    try:
+        return datetime.strptime(name.partition("-")[0], _TIME).replace(tzinfo=UTC)
+    except ValueError:
+        return None

@@ -1,0 +1,201 @@
+"""What a warehouse needs from a place that keeps bytes, and that place on a disk. Names always use `/`."""
+
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+MANIFEST = "manifest.json"
+_PARTIAL = ".partial-"
+
+
+class Conflict(Exception):
+    """Another writer replaced the manifest first."""
+
+
+class Storage(Protocol):
+    """Every write is atomic and durable when it returns. A missing name raises FileNotFoundError."""
+
+    location: str
+    folder: Path | None
+    """The warehouse's folder, if it is on a disk."""
+
+    def exists(self) -> bool: ...
+
+    def read(self, name: str) -> bytes: ...
+
+    def open(self, name: str) -> IO[bytes]: ...
+
+    def put(self, name: str, content: IO[bytes]) -> None: ...
+
+    def adopt(self, name: str, path: Path) -> None:
+        """Store a file of the scratch folder, which may be moved."""
+
+    def move(self, name: str, to: str) -> None: ...
+
+    def delete(self, names: list[str]) -> None: ...
+
+    def sizes(self, prefix: str) -> dict[str, int]:
+        """Every name under a folder, at any depth, with its size."""
+
+    def read_manifest(self) -> tuple[bytes, str]:
+        """The manifest, and the token that `replace_manifest` needs to replace it."""
+
+    def replace_manifest(self, content: bytes, token: str | None) -> None: ...
+
+    def writing(self) -> AbstractContextManager[Path]:
+        """Wait for other writers where that is possible, and yield an empty scratch folder."""
+
+    def mirror(self, folder: str, files: Mapping[str, str]) -> None:
+        """Make `folder` hold exactly these file names, each with the bytes of the name that it maps to."""
+
+    def url(self, name: str) -> str:
+        """What DuckDB reads the name as, after `attach`."""
+
+    def attach(self, connection: "DuckDBPyConnection") -> None: ...
+
+
+class DiskStorage:
+    def __init__(self, folder: Path) -> None:
+        self.location = str(folder)
+        self._root = folder.expanduser().absolute()
+        self.folder: Path | None = self._root
+
+    def exists(self) -> bool:
+        return self._root.is_dir()
+
+    def read(self, name: str) -> bytes:
+        return (self._root / name).read_bytes()
+
+    def open(self, name: str) -> IO[bytes]:
+        return (self._root / name).open("rb")
+
+    def put(self, name: str, content: IO[bytes]) -> None:
+        with self._replacing(name) as file:
+            shutil.copyfileobj(content, file)
+
+    def adopt(self, name: str, path: Path) -> None:
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+        self._rename(path, name)
+
+    def move(self, name: str, to: str) -> None:
+        self._rename(self._root / name, to)
+
+    def delete(self, names: list[str]) -> None:
+        for name in names:
+            (self._root / name).unlink(missing_ok=True)
+
+    def sizes(self, prefix: str) -> dict[str, int]:
+        found = {}
+        for folder, _, files in os.walk(self._root / prefix):
+            start = Path(folder).relative_to(self._root).as_posix()
+            for file in files:
+                with suppress(FileNotFoundError):
+                    if not file.startswith(_PARTIAL):
+                        found[f"{start}/{file}"] = os.stat(os.path.join(folder, file)).st_size
+        return found
+
+    def read_manifest(self) -> tuple[bytes, str]:
+        return self.read(MANIFEST), ""  # The lock of `writing` does a token's work.
+
+    def replace_manifest(self, content: bytes, token: str | None) -> None:
+        with self._replacing(MANIFEST) as file:
+            file.write(content)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        from filelock import FileLock
+
+        self._make(self._root)
+        scratch = self._root / ".scratch"
+        with FileLock(self._root / ".lock"):
+            shutil.rmtree(scratch, ignore_errors=True)
+            self._drop_abandoned_writes()
+            scratch.mkdir()
+            try:
+                yield scratch
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+
+    def mirror(self, folder: str, files: Mapping[str, str]) -> None:
+        target = self._root / folder
+        if self._mirrors(target, files):
+            return
+        # The folder is swapped whole and its names are unique, so a glob that straddles a load fails. Replacing
+        # files one by one would let it return a wrong count.
+        fresh = self._root / ".scratch" / uuid.uuid4().hex
+        fresh.mkdir()
+        for file, name in files.items():
+            try:
+                os.link(self._root / name, fresh / file)
+            except OSError:  # Some network file systems have no hard links.
+                shutil.copyfile(self._root / name, fresh / file)
+        self._make(target.parent)
+        with suppress(FileNotFoundError):
+            target.rename(fresh.with_suffix(".old"))
+        fresh.rename(target)
+
+    def url(self, name: str) -> str:
+        import glob
+
+        return f"{glob.escape(str(self._root))}/{name}"
+
+    def attach(self, connection: "DuckDBPyConnection") -> None:
+        """DuckDB reads a disk by itself."""
+
+    def _mirrors(self, target: Path, files: Mapping[str, str]) -> bool:
+        try:
+            return set(os.listdir(target)) == set(files) and all(
+                (target / file).stat().st_size == (self._root / name).stat().st_size for file, name in files.items()
+            )
+        except FileNotFoundError:
+            return False
+
+    @contextmanager
+    def _replacing(self, name: str) -> Iterator[IO[bytes]]:
+        partial = (self._root / name).with_name(_PARTIAL + uuid.uuid4().hex)
+        self._make(partial.parent)
+        mode = 0o600 if name.startswith("inbox/") else 0o666
+        try:
+            with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+                yield file
+            self.adopt(name, partial)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _rename(self, path: Path, name: str) -> None:
+        target = self._root / name
+        self._make(target.parent)
+        os.replace(path, target)
+        _sync_folder(target.parent)
+
+    def _make(self, folder: Path) -> None:
+        if not folder.is_dir():
+            self._make(folder.parent)
+            # Pages in the inbox are not yet redacted.
+            folder.mkdir(0o700 if folder == self._root / "inbox" else 0o777, exist_ok=True)
+            _sync_folder(folder.parent)
+
+    def _drop_abandoned_writes(self) -> None:
+        """Extractors write without the lock, so only an old partial file is known to be a dead process's."""
+        for partial in (*self._root.glob(f"{_PARTIAL}*"), *self._root.glob(f"inbox/**/{_PARTIAL}*")):
+            with suppress(FileNotFoundError):
+                if partial.stat().st_mtime < time.time() - 3600:
+                    partial.unlink()
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
