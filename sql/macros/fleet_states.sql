@@ -1,0 +1,76 @@
+-- What fleet_series gives, for times that are already TIMESTAMPTZ.
+create macro fleet_states(first_point, last_point, step) as table
+with points as materialized (
+    from series_points(first_point, last_point, step)
+),
+
+-- Each version adds itself where it starts and takes itself away where it ends, so the cost follows the number of
+-- versions, not versions times points. The sums are exact: an error in a running total would never go away.
+edges as (
+    select
+        cluster,
+        coalesce(pool, 'unknown') as pool,
+        coalesce(capacity_type, 'unknown') as capacity_type,
+        kubelet_minor,
+        ready,
+        is_virtual,
+        try_cast(cpu_capacity * 1000 as bigint) as millicores,
+        memory_capacity_bytes,
+        gpu_count,
+        unnest([valid_from, valid_to]) as changed_at,
+        unnest([1, -1]) as sign
+    from nodes_history
+    where valid_from <= last_point and (valid_to is null or valid_to > first_point)
+),
+
+changes as (
+    select
+        e.cluster, pool, capacity_type, kubelet_minor, step_number,
+        sum(sign * (not is_virtual)::int) as machines,
+        sum(sign * (not is_virtual and ready)::int) as ready_machines,
+        sum(sign * is_virtual::int) as virtuals,
+        sum(sign * millicores::hugeint) filter (not is_virtual) as millicores,
+        sum(sign * memory_capacity_bytes::hugeint) filter (not is_virtual) as bytes,
+        sum(sign * gpu_count::bigint) filter (not is_virtual) as gpus
+    from edges as e
+    asof join points as p on p.cluster = e.cluster and p.ts >= e.changed_at
+    group by all
+),
+
+totals as (
+    select
+        cluster, pool, capacity_type, kubelet_minor,
+        step_number as first_step,
+        coalesce(lead(step_number) over running, (select max(step_number) + 1 from points)) as next_step,
+        sum(machines) over running as machines,
+        sum(ready_machines) over running as ready_machines,
+        sum(virtuals) over running as virtuals,
+        sum(millicores) over running as millicores,
+        sum(bytes) over running as bytes,
+        sum(gpus) over running as gpus
+    from changes
+    window running as (partition by cluster, pool, capacity_type, kubelet_minor order by step_number)
+),
+
+filled as (
+    select *, unnest(range(first_step, next_step)) as step_number
+    from totals
+    where machines + virtuals > 0
+)
+
+select
+    ts,
+    cluster,
+    coalesce(pool, 'unknown') as pool,
+    coalesce(capacity_type, 'unknown') as capacity_type,
+    kubelet_minor,
+    coalesce(machines, 0)::bigint as nodes,
+    coalesce(ready_machines, 0)::bigint as ready_nodes,
+    coalesce(virtuals, 0)::bigint as virtual_nodes,
+    coalesce(millicores, 0)::double / 1000 as cpu_capacity,
+    try_cast(coalesce(bytes, 0) as bigint) as memory_capacity_bytes,
+    coalesce(gpus, 0)::bigint as gpus,
+    is_stale,
+    observed_at
+from points
+left join filled using (cluster, step_number)

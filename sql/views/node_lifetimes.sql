@@ -1,0 +1,114 @@
+-- One row per node: when it came and went, and what it was when last seen.
+--
+-- pool: The node's last pool, or unknown.
+-- instance_type: The node's last machine type, or unknown.
+-- capacity_type: spot, on-demand, reserved or unknown, when last seen.
+-- zone: The node's last zone, or unknown.
+-- started_at: When it counts from: created_at, but no earlier than the cluster's record starts and no later than first_seen_at.
+-- first_seen_at: The first observation with the node.
+-- last_seen_at: The last observation with the node.
+-- gone_at: The first snapshot without the node. NULL while it is there.
+-- preexisting: True if it was in the cluster's first observation, or the first after a rebuild or a retirement.
+-- ended_by: removed, or retired or rebuilt if it went with its cluster, which is not churn. NULL while it is there.
+-- lifetime_hours: From created_at to midway between last_seen_at and gone_at. NULL unless it was removed.
+-- reboots: How often its boot id was seen to change.
+-- gpu_count: The most physical GPUs that it ever showed, since the device plugin registers late.
+-- last_taints: Its taints when last seen, as key=value:Effect.
+-- removal_hint: What those taints say of why it went: disruption, interruption, repair, scale-down or shutdown.
+create view node_lifetimes as
+with lives as (
+    select
+        cluster,
+        node_uid,
+        min(valid_from) as first_seen_at,
+        max(valid_from) as last_version_at,
+        arg_max_null(valid_to, valid_from) as gone_at,
+        greatest(count(distinct nullif(boot_id, '')) - 1, 0) as reboots,
+        max(gpu_count) as gpu_count
+    from nodes_history
+    group by cluster, node_uid
+),
+
+breaks as (
+    select
+        cluster,
+        coalesce(list(taken_at) filter (cause in ('first', 'resumed')), []) as resumed,
+        coalesce(list(taken_at) filter (cause = 'rebuilt'), []) as rebuilt,
+        coalesce(list(taken_at) filter (cause = 'retired'), []) as retired,
+        -- Pruning can leave rows that start before the first observation left.
+        min(taken_at) as record_starts_at
+    from cluster_breaks
+    group by cluster
+),
+
+-- Each observation under the time of the snapshot after it, which is NULL for the last, as gone_at is for a live node.
+last_sightings as (
+    select cluster, taken_at as last_seen_at, lead(taken_at) over (partition by cluster order by taken_at) as next_at
+    from snapshots
+    where kind = 'Node' and status in ('ok', 'retired')
+),
+
+tainted as (
+    select
+        cluster,
+        node_uid,
+        valid_to,
+        list_sort(list(taint_text(key, value, effect))) as last_taints,
+        min(removal_hint(key)) as removal_hint
+    from taints_history
+    group by all
+),
+
+dated as (
+    select
+        l.*,
+        n.node_name, n.pool, n.instance_type, n.capacity_type, n.zone, n.region, n.provider, n.instance_id,
+        n.is_virtual, n.cpu_capacity, n.memory_capacity_bytes, n.created_at,
+        coalesce(s.last_seen_at, l.last_version_at) as last_seen_at,
+        greatest(
+            least(n.created_at, l.first_seen_at),
+            b.record_starts_at,
+            list_max([t for t in b.resumed if t <= l.first_seen_at])
+        ) as started_at,
+        l.first_seen_at <= b.record_starts_at or list_contains(b.resumed || b.rebuilt, l.first_seen_at) as preexisting,
+        case
+            when list_contains(b.retired, l.gone_at) then 'retired'
+            when list_contains(b.rebuilt, l.gone_at) then 'rebuilt'
+            when l.gone_at is not null then 'removed'
+        end as ended_by
+    from lives as l
+    join nodes_history as n on n.cluster = l.cluster and n.node_uid = l.node_uid and n.valid_from = l.last_version_at
+    left join breaks as b on b.cluster = l.cluster
+    left join last_sightings as s on s.cluster = l.cluster and s.next_at is not distinct from l.gone_at
+)
+
+select
+    d.cluster,
+    d.node_uid,
+    node_name,
+    coalesce(pool, 'unknown') as pool,
+    coalesce(instance_type, 'unknown') as instance_type,
+    coalesce(capacity_type, 'unknown') as capacity_type,
+    coalesce(zone, 'unknown') as zone,
+    created_at,
+    started_at,
+    first_seen_at,
+    last_seen_at,
+    gone_at,
+    preexisting,
+    ended_by,
+    case when ended_by = 'removed' then round(
+        hours_between(least(created_at, first_seen_at), last_seen_at) + hours_between(last_seen_at, gone_at) / 2, 6
+    ) end as lifetime_hours,
+    reboots,
+    coalesce(t.last_taints, []) as last_taints,
+    case when ended_by = 'removed' then t.removal_hint end as removal_hint,
+    provider,
+    region,
+    instance_id,
+    is_virtual,
+    cpu_capacity,
+    memory_capacity_bytes,
+    gpu_count
+from dated as d
+left join tainted as t on t.cluster = d.cluster and t.node_uid = d.node_uid and t.valid_to is not distinct from d.gone_at
