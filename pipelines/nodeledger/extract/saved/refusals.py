@@ -1,0 +1,28 @@
+"""Why saved output is refused, and the limits on it."""
+
+from nodeledger.errors import NodeledgerError
+
+MAX_BYTES = 4 << 30
+"""Of one file, before and after gzip. kubectl's indented JSON for 50,000 nodes is under 2 GiB."""
+MAX_YAML_BYTES = 256 << 20
+"""YAML is parsed whole, in several times its size."""
+MAX_OBJECT_BYTES = 32 << 20
+"""etcd keeps no object over 1.5 MiB by default."""
+MAX_EXPANSION = 300
+"""Real lists shrink 10 to 100 times under gzip, and padding 1,000 times."""
+
+SAVE_AGAIN = 'Save it again with "kubectl get nodes -o json".'
+CUT = f"it is cut off before its end. {SAVE_AGAIN}"
+TOO_DEEP = f"it is nested past the limit of about 1,000 levels, so it is no API output. {SAVE_AGAIN}"
+
+
+class Refused(NodeledgerError):
+    """Input that cannot be imported. The message has the cause and the way out, and the caller adds the name."""
+
+
+class NotData(Refused):
+    """Input that is not JSON or YAML at all. A folder may hold such files beside the ones that matter."""
+
+
+def over_limit(what: str, limit: int) -> Refused:
+    return Refused(f"{what} is over the limit of {limit >> 20:,} MiB. {SAVE_AGAIN}")
