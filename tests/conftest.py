@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from nodeledger.cli import main
 
-pytest_plugins = []
+pytest_plugins = ["tests.support.apiserver"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
