@@ -1,0 +1,87 @@
+"""`snapshot`, and the options of every command that reads clusters."""
+
+import click
+
+from nodeledger.cli import output
+from nodeledger.cli.load import report_load
+from nodeledger.cli.options import PARTIAL, F, fleet_options, the_config, the_warehouse
+
+kubeconfig_option = click.option(
+    "--kubeconfig", metavar="FILE", help="The kubeconfig. [env: KUBECONFIG; default: ~/.kube/config]"
+)
+
+
+def cluster_options(command: F) -> F:
+    for add in (
+        click.option("--no-load", is_flag=True, help='Leave the snapshots in the inbox for "nodeledger load".'),
+        click.option(
+            "--timeout",
+            type=float,
+            metavar="SECONDS",
+            help="Each cluster's deadline, login included. [default: the config's, else 120]",
+        ),
+        click.option("--all-contexts", is_flag=True, help="Every context that the config does not exclude."),
+        click.option(
+            "--context",
+            "contexts",
+            multiple=True,
+            metavar="NAME",
+            help="A context, or a cluster of the config. Repeatable.",
+        ),
+        kubeconfig_option,
+    ):
+        command = add(command)
+    return command
+
+
+@click.command()
+@cluster_options
+@click.option("--allow-partial", is_flag=True, help="Exit 0, not 3, when only some clusters failed.")
+@fleet_options
+def snapshot(
+    kubeconfig: str | None,
+    contexts: tuple[str, ...],
+    all_contexts: bool,
+    timeout: float | None,
+    no_load: bool,
+    allow_partial: bool,
+) -> None:
+    """Snapshot clusters side by side, then load.
+
+    With no flags: the config's clusters, else the current context. A cluster that fails keeps its history as it is.
+
+    \b
+    Examples:
+      nodeledger snapshot
+      nodeledger snapshot --all-contexts --timeout 30
+      nodeledger snapshot --context prod-eu --context prod-us
+      nodeledger snapshot --no-load --warehouse s3://fleet/nodes
+    """
+    from nodeledger import collect
+
+    with output.progress("Taking snapshots") as advance:
+        result = collect.snapshot(
+            the_warehouse(),
+            config=the_config(),
+            kubeconfig=kubeconfig,
+            contexts=contexts,
+            all_contexts=all_contexts,
+            timeout=timeout,
+            load=not no_load,
+            progress=advance,
+        )
+    for warning in result.warnings:
+        output.warn(warning)
+    for cause in result.failures:
+        output.error(str(cause), error_class=cause.error_class, clusters=cause.clusters)
+    if listed := [a.object_count or 0 for a in result.attempts if a.kind == "Node" and a.status == "ok"]:
+        total = len(result.succeeded) + len(result.failed)
+        clusters = (f"{len(listed):,} of " if len(listed) < total else "") + output.count(total, "cluster")
+        message = f"Listed {output.count(sum(listed), 'node')} in {clusters}."
+        output.info(message + no_load * ' They wait for "nodeledger load".', nodes=sum(listed), clusters=len(listed))
+    if result.load and (result.load.loaded or result.load.set_aside or result.load.warnings):
+        report_load(result.load)
+    if not result.succeeded:
+        raise SystemExit(1)
+    if result.failed and not allow_partial:
+        raise SystemExit(PARTIAL)

@@ -1,0 +1,109 @@
+"""Snapshots of many clusters, side by side, into the inbox."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from nodeledger import times
+from nodeledger.config import Config
+from nodeledger.extract.client import Client
+from nodeledger.extract.deadline import Deadline
+from nodeledger.extract.failure import Failure
+from nodeledger.extract.listing import Page, read_facts, read_list
+from nodeledger.extract.login import Logins
+from nodeledger.extract.outcomes import warnings_about
+from nodeledger.extract.targets import Target
+from nodeledger.tables import KINDS
+from nodeledger.warehouse.inbox import Attempt, Entry, Inbox
+
+T = TypeVar("T")
+Clock = Callable[[], datetime]
+Progress = Callable[[int, int], None]
+
+
+@dataclass
+class ExtractResult:
+    entries: list[Entry]
+    """One for each cluster and kind, in the targets' order. A cluster whose Node list failed has only that."""
+    warnings: list[str]
+
+
+def extract(
+    targets: Sequence[Target],
+    inbox: Inbox,
+    config: Config,
+    *,
+    timeout: float | None = None,
+    clock: Clock = times.now,
+    progress: Progress | None = None,
+) -> ExtractResult:
+    """List the config's kinds in each cluster. A cluster's failure is an entry; only the inbox's own is raised."""
+    visit = partial(_snapshot, inbox, config, clock)
+    entries = [entry for taken in side_by_side(targets, visit, config, timeout, progress) for entry in taken]
+    return ExtractResult(entries, warnings_about(entry.attempt for entry in entries))
+
+
+def side_by_side(
+    targets: Sequence[Target],
+    visit: Callable[[Target, Client, Deadline], T],
+    config: Config,
+    timeout: float | None,
+    progress: Progress | None,
+) -> list[T]:
+    """Visit each cluster. Its deadline starts when its turn comes."""
+    logins, stop = Logins(), threading.Event()
+
+    def run(target: Target) -> T:
+        with Client(target, logins) as client:
+            return visit(target, client, Deadline(timeout or config.timeout, stop))
+
+    with ThreadPoolExecutor(config.parallel) as pool:
+        try:
+            visits = [pool.submit(run, target) for target in targets]
+            for done, finished in enumerate(as_completed(visits), 1):
+                finished.result()
+                if progress:
+                    progress(done, len(visits))
+        finally:
+            stop.set()  # After Ctrl-C or a full disk, the rest end at once.
+    return [each.result() for each in visits]
+
+
+def failed(attempt: Attempt, failure: Failure) -> Attempt:
+    return replace(attempt, status="failed", error_class=failure.error_class, error=str(failure))
+
+
+def _snapshot(
+    inbox: Inbox, config: Config, clock: Clock, target: Target, client: Client, deadline: Deadline
+) -> list[Entry]:
+    def store_nodes(pages: Iterator[Page]) -> Entry:
+        with inbox.draft() as draft:
+            first, taken_at = next(pages), clock()
+            draft.add(first.items)
+            del first
+            for page in pages:
+                draft.add(page.items)
+            return draft.commit(Attempt(target.name, "Node", taken_at, **read_facts(client, deadline)._asdict()))
+
+    def store(attempt: Attempt, pages: Iterator[Page]) -> Entry:
+        return inbox.put(attempt, (item for page in pages for item in page.items))
+
+    try:
+        entries = [read_list(client, KINDS["Node"], config.page_size, deadline, store_nodes)]
+    except Failure as failure:
+        return [inbox.put(failed(Attempt(target.name, "Node", clock()), failure))]
+    for kind in dict.fromkeys(config.kinds):
+        if kind != "Node":
+            # With the nodes' time, one instant shows every kind of this run.
+            attempt = replace(entries[0].attempt, kind=kind)
+            try:
+                entries.append(read_list(client, KINDS[kind], config.page_size, deadline, partial(store, attempt)))
+            except Failure as failure:
+                entries.append(inbox.put(failed(attempt, failure)))
+    return entries
