@@ -8,6 +8,8 @@ MAX_YAML_BYTES = 256 << 20
 """YAML is parsed whole, in several times its size."""
 MAX_OBJECT_BYTES = 32 << 20
 """etcd keeps no object over 1.5 MiB by default."""
+MAX_ALIASED_VALUES = 100_000
+"""How many values YAML aliases may repeat. kubectl writes no aliases."""
 MAX_EXPANSION = 300
 """Real lists shrink 10 to 100 times under gzip, and padding 1,000 times."""
 

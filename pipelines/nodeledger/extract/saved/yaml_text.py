@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import yaml_rs
 
-from nodeledger.extract.saved.refusals import CUT, SAVE_AGAIN, TOO_DEEP, Refused
+from nodeledger.extract.saved.refusals import CUT, MAX_ALIASED_VALUES, MAX_YAML_BYTES, SAVE_AGAIN, TOO_DEEP, Refused
 
 # Writers leave text such as 1234e567, 0o17 or _1 bare when it is no number to them, and the parser would make it one.
 # So a bare scalar is a number only if it is spelled as writers spell numbers.
@@ -30,7 +30,8 @@ def as_json(text: str) -> list[bytes]:
     # A prefix makes such a scalar text. Taking it out again also undoes a match inside a longer string.
     prefix = f"x{uuid.uuid4().hex}"
     try:
-        parsed: Any = yaml_rs.loads(_TEXT_LIKE_A_NUMBER.sub(rf"\g<0>{prefix}", text[1:]), parse_datetime=False)
+        marked = _TEXT_LIKE_A_NUMBER.sub(rf"\g<0>{prefix}", text[1:])
+        parsed: Any = yaml_rs.loads(marked, parse_datetime=False, alias_limits=_alias_limits(text))
         if "<<:" in text:
             parsed = _merged(parsed)
         documents = [
@@ -44,7 +45,15 @@ def as_json(text: str) -> list[bytes]:
         raise Refused(f"it is cut off or is not valid YAML ({cause}). {SAVE_AGAIN}") from None
     if any(map(_is_cut_list, documents)):
         raise Refused(f'it is cut off: kubectl ends a list with "kind: List", and this has none. {SAVE_AGAIN}')
+    if documents and _ends_inside_a_node(text, documents[-1]):
+        raise Refused(CUT)
     return encoded
+
+
+def _alias_limits(text: str) -> yaml_rs.AliasLimits:
+    """The parser's own limit lets aliases nest until it crashes, and copy a long string until memory runs out."""
+    longest = max(map(len, text.split("\n"))) if " &" in text else 1
+    return yaml_rs.AliasLimits(max_total_replayed_events=min(MAX_ALIASED_VALUES, MAX_YAML_BYTES // longest))
 
 
 def _is_cut_list(document: Any) -> bool:
@@ -52,6 +61,15 @@ def _is_cut_list(document: Any) -> bool:
     if not isinstance(document, dict) or "items" not in document:
         return False
     return "metadata" not in document and not str(document.get("kind")).endswith("List")
+
+
+def _ends_inside_a_node(text: str, last: Any) -> bool:
+    """With no list to close, the only sign of a cut is a broken last line in a saved Node that lacks its last part."""
+    if text.endswith("\n") or not isinstance(last, dict) or not ("resourceVersion:" in text or "nodeInfo:" in text):
+        return False
+    if last.get("kind") == "NodeList" and list(last)[-1] == "items" and isinstance(last["items"], list):
+        return any("nodeInfo" not in str(node) for node in last["items"][-1:])
+    return last.get("kind") == "Node" and "nodeInfo" not in str(last.get("status"))
 
 
 def _merged(value: Any) -> Any:
