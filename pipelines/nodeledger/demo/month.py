@@ -8,6 +8,9 @@ from nodeledger.demo.machines import HOUR, Machine, Site, machines_at
 from nodeledger.demo.server import SimulatedCluster
 from nodeledger.demo.sites import DATACENTER, DECLARED, EDGE, PAYMENTS, SEARCH, SHOP, TRAINING
 
+STEP = 4 * HOUR
+"""The time between two snapshots."""
+
 _MINUTE = timedelta(minutes=1)
 _PATCHED_KERNEL = "5.15.0-160-generic"
 _UPGRADES = {SEARCH.name: (25, "v1.36.1"), PAYMENTS.name: (12, SHOP.version)}
@@ -37,6 +40,7 @@ class Moment:
             kinds={"RuntimeClass": [], **DECLARED.get(site.name, {})},
             version=upgraded if self.now >= self.ago(days) else site.version,
             fails_with=503 if site is EDGE and self.ago(9) <= self.now < self.ago(8) else None,
+            retry_after=3600,  # Past any deadline, so the demo does not sit through the extractor's retries.
         )
 
 
@@ -62,16 +66,16 @@ def _zone_outage(at: Moment, machine: Machine) -> Machine:
 
 
 def _spot_wave(at: Moment, machine: Machine) -> Machine:
-    """Most spot machines are taken back three times over. Karpenter falls back to on-demand for a day and a half."""
+    """Most spot machines are taken back three times over. Karpenter falls back to on-demand for the rest of two days."""
     if not machine.spot or machine.slot >= machine.pool.size - 2:
         return machine
-    notices = [at.ago(6) + turn * 3 * HOUR for turn in range(3)]
-    for replaced in [*(notice + 2 * _MINUTE for notice in notices), at.ago(4.25)]:
+    notices = [at.ago(6) + turn * STEP for turn in range(3)]
+    for replaced in [*(notice + 2 * _MINUTE for notice in notices), at.ago(4)]:
         if machine.born < replaced <= at.now:
             machine = replace(machine, born=replaced)
     if any(notice <= at.now < notice + 2 * _MINUTE for notice in notices):
         return replace(machine, taints=(("aws-node-termination-handler/spot-itn", "", "NoSchedule"),))
-    return replace(machine, spot=not notices[-1] < machine.born < at.ago(4.25))
+    return replace(machine, spot=not notices[-1] < machine.born < at.ago(4))
 
 
 def _flapping(at: Moment, machine: Machine) -> Machine:
@@ -90,7 +94,7 @@ def _kernel_patch(at: Moment, machine: Machine) -> Machine:
     turn = at.ago(14.5 - before - machine.slot)
     if at.now >= turn:
         return replace(machine, kernel=_PATCHED_KERNEL, rebooted=turn)
-    return replace(machine, cordoned_since=turn - 4 * HOUR) if at.now >= turn - 4 * HOUR else machine
+    return replace(machine, cordoned_since=turn - STEP) if at.now >= turn - STEP else machine
 
 
 def _lost_gpu_driver(at: Moment, machine: Machine) -> Machine:

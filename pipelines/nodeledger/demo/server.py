@@ -27,6 +27,7 @@ from nodeledger.tables import KINDS
 Documents = Sequence[Mapping[str, Any] | bytes | msgspec.Raw]
 """Objects as dictionaries, or each already encoded as JSON."""
 
+_Answer = tuple[int, dict[str, Any]]
 _LISTS = {kind.list_paths()[0]: kind for kind in KINDS.values()}
 _GZIP_ABOVE = 128 << 10  # As kube-apiserver does.
 _OPEN_LISTS = 4096
@@ -44,6 +45,8 @@ class SimulatedCluster:
     """The uid of the kube-system namespace. By default it is made from the cluster's name."""
     fails_with: int | None = None
     """An HTTP status that every request gets instead of its answer."""
+    retry_after: int | None = None
+    """The seconds that such a failure asks the client to wait."""
 
     def __post_init__(self) -> None:
         others = KINDS.keys() - {"Node"}
@@ -96,7 +99,7 @@ class SimulatedFleet:
         Path(path).write_text(json.dumps(kubeconfig, indent=1, ensure_ascii=False), encoding="utf-8")
         return Path(path)
 
-    def _answer(self, target: str) -> tuple[int, object]:
+    def _answer(self, target: str) -> _Answer:
         address = urlsplit(target)
         prefix, _, path = address.path.removeprefix("/cluster-").partition("/")
         name, path = unquote(prefix), "/" + path.rstrip("/")
@@ -106,7 +109,7 @@ class SimulatedFleet:
         given = source() if callable(source) else source
         cluster = given if isinstance(given, SimulatedCluster) else SimulatedCluster(given)
         if cluster.fails_with:
-            return _failure(cluster.fails_with)
+            return _failure(cluster.fails_with, cluster.retry_after)
         if path == "/version":
             major, _, rest = cluster.version.removeprefix("v").partition(".")
             return 200, {"major": major, "minor": rest.partition(".")[0], "gitVersion": cluster.version}
@@ -120,7 +123,7 @@ class SimulatedFleet:
         header = {"kind": f"{kind.name}List", "apiVersion": kind.api_version(kind.versions[0])}
         return self._page(header, served[kind.name], dict(parse_qsl(address.query)))
 
-    def _page(self, header: dict[str, str], documents: Documents, query: dict[str, str]) -> tuple[int, object]:
+    def _page(self, header: dict[str, str], documents: Documents, query: dict[str, str]) -> _Answer:
         """A token keeps the rest of its list, so the pages agree even if the cluster changes between them."""
         if query.get("watch") in ("1", "true"):
             return _failure(405)
@@ -141,10 +144,11 @@ class SimulatedFleet:
         return 200, {**header, "metadata": metadata, "items": items}
 
 
-def _failure(code: int) -> tuple[int, object]:
+def _failure(code: int, retry_after: int | None = None) -> _Answer:
     phrase = HTTPStatus(code).phrase
-    details = {"status": "Failure", "reason": phrase.replace(" ", ""), "message": phrase, "code": code}
-    return code, {"kind": "Status", "apiVersion": "v1", **details}
+    status = {"status": "Failure", "reason": phrase.replace(" ", ""), "message": phrase, "code": code}
+    details = {"retryAfterSeconds": retry_after} if retry_after else {}
+    return code, {"kind": "Status", "apiVersion": "v1", **status, "details": details}
 
 
 @lru_cache(maxsize=16)
@@ -197,6 +201,8 @@ class _Handler(BaseHTTPRequestHandler):
         if len(body) > _GZIP_ABOVE and "gzip" in self.headers.get("Accept-Encoding", ""):
             body = _compressed(body)
             self.send_header("Content-Encoding", "gzip")
+        if wait := answer.get("details", {}).get("retryAfterSeconds"):
+            self.send_header("Retry-After", str(wait))
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
