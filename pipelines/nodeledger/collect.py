@@ -1,10 +1,14 @@
 """From clusters to history: extract, then load."""
 
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
+from typing import TYPE_CHECKING
+
+from msgspec import Raw
 
 from nodeledger.config import Config, read_config
 from nodeledger.errors import UsageError
@@ -12,10 +16,13 @@ from nodeledger.extract.kubeconfig import KubeconfigPath
 from nodeledger.extract.outcomes import Cause, causes
 from nodeledger.extract.targets import resolve_targets
 from nodeledger.load.result import LoadResult, Progress
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.inbox import Attempt, Entry
 from nodeledger.warehouse.location import Location, Warehouse
 
-MAX_TIMEOUT = 86400
+if TYPE_CHECKING:
+    from nodeledger.extract.follow import Fingerprint
+
+MAX_SECONDS = 86400
 
 
 @dataclass
@@ -49,7 +56,7 @@ def snapshot(
     cluster's deadline in seconds. `progress` counts the clusters, and then the load's work.
     """
     settings, store = read_config(config), Warehouse(warehouse)
-    timeout = checked_timeout(timeout, settings)
+    timeout = checked_seconds("the timeout", settings.timeout if timeout is None else timeout)
     targets = resolve_targets(settings, kubeconfig=kubeconfig, contexts=contexts, all_contexts=all_contexts)
     store.admit(demo=settings.demo)
 
@@ -69,14 +76,82 @@ def snapshot(
         # A loader that ran beside this one may have been the one to set an entry aside.
         aside = store.inbox.aside()
         loaded.set_aside |= {entry.name: aside[entry.name] for entry in taken.entries if entry.name in aside}
-    attempts = [entry.attempt for entry in taken.entries]
-    is_good = {a.cluster: a.status == "ok" and name not in aside for name, a in taken.entries if a.kind == "Node"}
-    succeeded, failed = ([name for name in is_good if is_good[name] is wanted] for wanted in (True, False))
-    return SnapshotResult(attempts, causes(attempts), taken.warnings, loaded, succeeded, failed)
+    return _result(taken.entries, taken.warnings, loaded, aside)
 
 
-def checked_timeout(timeout: float | None, config: Config) -> float:
-    seconds = config.timeout if timeout is None else timeout
-    if not 0 < seconds <= MAX_TIMEOUT:
-        raise UsageError(f"the timeout is {seconds:g}. Give a number of seconds above 0, up to {MAX_TIMEOUT}.")
+def watch(
+    warehouse: Location = None,
+    *,
+    stop: threading.Event,
+    config: str | PathLike[str] | Config | None = None,
+    kubeconfig: KubeconfigPath = None,
+    contexts: Iterable[str] = (),
+    all_contexts: bool = False,
+    timeout: float | None = None,
+    load: bool = True,
+    interval: float = 30,
+    resync: float = 900,
+) -> Iterator[SnapshotResult]:
+    """Follow clusters until `stop` is set, and yield about once a second what has been written and loaded since.
+
+    A cluster is written when it changes, at most once in `interval` seconds, and at least once in `resync`.
+    """
+    settings, store = read_config(config), Warehouse(warehouse)
+    seconds = {
+        "timeout": checked_seconds("the timeout", settings.timeout if timeout is None else timeout),
+        "interval": checked_seconds("the interval", interval),
+        "resync": checked_seconds("the resync period", resync),
+    }
+    targets = resolve_targets(settings, kubeconfig=kubeconfig, contexts=contexts, all_contexts=all_contexts)
+    store.admit(demo=settings.demo)
+
+    from nodeledger.extract import watch as watching
+    from nodeledger.load.run import load_inbox
+
+    def rounds(fingerprint: "Fingerprint") -> Iterator[SnapshotResult]:
+        is_waiting, next_load = False, 0.0
+        for written in watching.watch(targets, store.inbox, settings, fingerprint, stop, **seconds):
+            loaded = None
+            is_waiting |= load and bool(written.entries)
+            if is_waiting and time.monotonic() >= next_load:
+                try:
+                    loaded, is_waiting = load_inbox(store, settings), False
+                except Exception as error:  # The snapshots are safe in the inbox, and to stop would miss the next.
+                    written.warnings.append(f"the load failed, and will be tried again: {error}")
+                next_load = time.monotonic() + interval
+            yield _result(written.entries, written.warnings, loaded, loaded.set_aside if loaded else ())
+        if is_waiting:
+            yield _result([], [], load_inbox(store, settings), ())
+
+    return rounds(_fingerprint(settings))
+
+
+def checked_seconds(what: str, seconds: float) -> float:
+    if not 0 < seconds <= MAX_SECONDS:
+        raise UsageError(f"{what} is {seconds:g} s. Make it more than 0, and at most {MAX_SECONDS}.")
     return seconds
+
+
+def _result(
+    entries: list[Entry], warnings: list[str], loaded: LoadResult | None, aside: Container[str]
+) -> SnapshotResult:
+    attempts = [entry.attempt for entry in entries]
+    is_good = {a.cluster: a.status == "ok" and name not in aside for name, a in entries if a.kind == "Node"}
+    succeeded, failed = ([name for name in is_good if is_good[name] is wanted] for wanted in (True, False))
+    return SnapshotResult(attempts, causes(attempts), warnings, loaded, succeeded, failed)
+
+
+def _fingerprint(config: Config) -> "Fingerprint":
+    """The loader's own idea of content, so that a heartbeat or an ignored key is no reason to write."""
+    from nodeledger.flatten import content
+    from nodeledger.flatten.policy import Policy, key_lists
+
+    policy = Policy(key_lists(config), [])
+
+    def fingerprint(kind: str, document: Raw) -> str:
+        try:
+            return content.canonical_fingerprint(content.parse(content.sight(kind, document), policy), policy)
+        except content.Unreadable:  # The load sets it aside, and says why.
+            return ""
+
+    return fingerprint

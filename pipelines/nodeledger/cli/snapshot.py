@@ -1,10 +1,15 @@
 """`snapshot`, and the options of every command that reads clusters."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from nodeledger.cli import output
 from nodeledger.cli.load import report_load
 from nodeledger.cli.options import PARTIAL, F, fleet_options, the_config, the_warehouse
+
+if TYPE_CHECKING:
+    from nodeledger.collect import SnapshotResult
 
 kubeconfig_option = click.option(
     "--kubeconfig", metavar="FILE", help="The kubeconfig. [env: KUBECONFIG; default: ~/.kube/config]"
@@ -70,10 +75,7 @@ def snapshot(
             load=not no_load,
             progress=advance,
         )
-    for warning in result.warnings:
-        output.warn(warning)
-    for cause in result.failures:
-        output.error(str(cause), error_class=cause.error_class, clusters=cause.clusters)
+    report_clusters(result)
     if listed := [a.object_count or 0 for a in result.attempts if a.kind == "Node" and a.status == "ok"]:
         total = len(result.succeeded) + len(result.failed)
         clusters = (f"{len(listed):,} of " if len(listed) < total else "") + output.count(total, "cluster")
@@ -85,3 +87,10 @@ def snapshot(
         raise SystemExit(1)
     if result.failed and not allow_partial:
         raise SystemExit(PARTIAL)
+
+
+def report_clusters(result: "SnapshotResult") -> None:
+    for warning in result.warnings:
+        output.warn(warning)
+    for cause in result.failures:
+        output.error(str(cause), error_class=cause.error_class, clusters=cause.clusters)

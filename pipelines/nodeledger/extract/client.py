@@ -16,6 +16,7 @@ from urllib3 import BaseHTTPResponse, exceptions
 from nodeledger.extract.deadline import Deadline
 from nodeledger.extract.failure import Failure, quote
 from nodeledger.extract.login import Access, Logins
+from nodeledger.extract.saved.refusals import MAX_OBJECT_BYTES
 from nodeledger.extract.targets import Target
 
 T = TypeVar("T")
@@ -25,7 +26,6 @@ ATTEMPTS = 4
 BACKOFF_SECONDS = 0.25
 MAX_RESPONSE_BYTES = 512 << 20
 """After decompression."""
-MAX_EVENT_BYTES = 16 << 20
 _IN_MEMORY_BYTES = 16 << 20
 _CONNECT_SECONDS = 15
 _CHUNK = 1 << 20
@@ -70,7 +70,12 @@ class Client:
                 body.seek(0)
                 return body.read()
 
-        return self._retrying(lambda: parse(deadline.run(fetch)), deadline)
+        try:
+            return self._retrying(lambda: parse(deadline.run(fetch)), deadline)
+        except OSError as error:
+            raise Failure(
+                "too_large", f"a response does not fit in the temporary folder: {error.strerror}. Lower page_size."
+            ) from None
 
     def lines(self, path: str, query: Query, deadline: Deadline) -> Iterator[bytes]:
         """Open a stream now, and return its lines as they come."""
@@ -83,8 +88,8 @@ class Client:
                     deadline.left()
                     *whole, rest = (rest + chunk).split(b"\n")
                     yield from filter(bytes.strip, whole)
-                    if len(rest) > MAX_EVENT_BYTES:
-                        raise too_large("one watch event", MAX_EVENT_BYTES)
+                    if len(rest) > MAX_OBJECT_BYTES:
+                        raise too_large("one watch event", MAX_OBJECT_BYTES)
 
         return split()
 
@@ -99,7 +104,9 @@ class Client:
                 renewal = self._access.renewal if self._access else ""
                 return Failure("unauthorized", f"the server refused the credentials ({said}). {renewal}")
             case 403:
-                return Failure("forbidden", f'forbidden ({said}). "nodeledger init -o -" shows the rights to ask for.')
+                return Failure(
+                    "forbidden", f'forbidden ({said}). "nodeledger init --dry-run" shows the rights to ask for.'
+                )
             case 404:
                 return Failure("not_found", f"the list was not found ({said}). Check the kubeconfig's server.")
             case 410:

@@ -4,6 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from msgspec.structs import replace
+
+from nodeledger.warehouse.inbox import Attempt
+
 ErrorClass = Literal[
     "config",
     "login",
@@ -41,6 +45,9 @@ class Failure(Exception):
         self.error_class = error_class
         self.retry_after = retry_after
         """Set when trying again may help: the least number of seconds to wait first."""
+
+    def recorded(self, attempt: Attempt) -> Attempt:
+        return replace(attempt, status="failed", error_class=self.error_class, error=str(self))
 
 
 def quote(text: object, secrets: Iterable[str] = ()) -> str:

@@ -75,10 +75,6 @@ def side_by_side(
     return [each.result() for each in visits]
 
 
-def failed(attempt: Attempt, failure: Failure) -> Attempt:
-    return replace(attempt, status="failed", error_class=failure.error_class, error=str(failure))
-
-
 def _snapshot(
     inbox: Inbox, config: Config, clock: Clock, target: Target, client: Client, deadline: Deadline
 ) -> list[Entry]:
@@ -97,7 +93,7 @@ def _snapshot(
     try:
         entries = [read_list(client, KINDS["Node"], config.page_size, deadline, store_nodes)]
     except Failure as failure:
-        return [inbox.put(failed(Attempt(target.name, "Node", clock()), failure))]
+        return [inbox.put(failure.recorded(Attempt(target.name, "Node", clock())))]
     for kind in dict.fromkeys(config.kinds):
         if kind != "Node":
             # With the nodes' time, one instant shows every kind of this run.
@@ -105,5 +101,5 @@ def _snapshot(
             try:
                 entries.append(read_list(client, KINDS[kind], config.page_size, deadline, partial(store, attempt)))
             except Failure as failure:
-                entries.append(inbox.put(failed(attempt, failure)))
+                entries.append(inbox.put(failure.recorded(attempt)))
     return entries

@@ -11,13 +11,13 @@ from msgspec import Raw, Struct, field
 from nodeledger.extract.client import Client, Query, too_large
 from nodeledger.extract.deadline import Deadline
 from nodeledger.extract.failure import Failure
+from nodeledger.extract.saved.refusals import MAX_BYTES, MAX_OBJECT_BYTES
 from nodeledger.tables import Kind
 
 T = TypeVar("T")
 
 LISTS = 3
 """How many times a list is begun before its expiry counts as a failure."""
-MAX_LIST_BYTES = 4 << 30
 MAX_EMPTY_PAGES = 1000
 IDENTITY_PATH = "/api/v1/namespaces/kube-system"
 _FACT_SECONDS = 10
@@ -112,6 +112,8 @@ def read_facts(client: Client, deadline: Deadline) -> Facts:
 
 def key_of(document: Raw, kind: Kind) -> Metadata:
     """Raises ValueError unless the document is an object of this kind with a name."""
+    if len(document) > MAX_OBJECT_BYTES:
+        raise too_large(f"one {kind.name}", MAX_OBJECT_BYTES)
     named = _decode_named(document)
     if not named.metadata.name or named.kind not in (None, "", kind.name):
         raise ValueError
@@ -131,8 +133,8 @@ def _pages(client: Client, kind: Kind, size: int, deadline: Deadline) -> Iterato
             raise _bad("the list's continue token loops, so it would never end")
         if len(keys) < count:
             raise _bad("the list holds an object twice, so its pages loop or overlap")
-        if length > MAX_LIST_BYTES:
-            raise too_large("the list", MAX_LIST_BYTES)
+        if length > MAX_BYTES:
+            raise too_large("the list", MAX_BYTES)
         yield page
         if not (token and page.path):
             return

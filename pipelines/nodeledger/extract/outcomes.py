@@ -1,7 +1,7 @@
 """What to tell the user about many clusters' attempts, in few words."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nodeledger.warehouse.inbox import Attempt
@@ -49,13 +49,9 @@ def warnings_about(attempts: Iterable[Attempt]) -> list[str]:
             names.setdefault(attempt.cluster_uid, []).append(attempt.cluster)
     found = []
     for error_class, failed in unlisted.items():
-        kinds, clusters = (
-            list(dict.fromkeys(each)) for each in zip(*((a.kind, a.cluster) for a in failed), strict=True)
-        )
-        detail = "Grant list on it, or leave it out of kinds." if error_class == "forbidden" else failed[0].error
-        found.append(
-            f"{some(clusters)}: {some(kinds)} could not be listed ({error_class}); nodes are unaffected: {detail}"
-        )
+        kinds, clusters = some(each.kind for each in failed), some(each.cluster for each in failed)
+        why = "forbidden. Ask for the right, or change kinds in the config." if error_class == "forbidden" else None
+        found.append(f"{clusters}: nodes were listed, but not {kinds}: {why or failed[0].error}")
     return found + [
         f"{some(same)} are the same cluster (kube-system has the uid {uid}), so its nodes count under each name. "
         "Keep one, and exclude the rest in the config."
@@ -64,8 +60,9 @@ def warnings_about(attempts: Iterable[Attempt]) -> list[str]:
     ]
 
 
-def some(names: Sequence[str]) -> str:
-    shown = list(names[:_NAMES_SHOWN])
+def some(every: Iterable[str]) -> str:
+    names = list(dict.fromkeys(every))
+    shown = names[:_NAMES_SHOWN]
     if len(names) > _NAMES_SHOWN:
         shown.append(f"{len(names) - _NAMES_SHOWN:,} more")
     return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
