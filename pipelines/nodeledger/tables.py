@@ -11,7 +11,7 @@ from nodeledger.resources import schema_data
 if TYPE_CHECKING:
     import pyarrow as pa
 
-ColumnType = Literal["text", "json", "bool", "int", "bigint", "double", "quantity", "time", "list", "map", "bytes"]
+ColumnType = Literal["text", "json", "bool", "int", "bigint", "double", "quantity", "time", "list", "map"]
 
 _SQL_TYPES: dict[ColumnType, str] = {
     "text": "VARCHAR",
@@ -24,7 +24,6 @@ _SQL_TYPES: dict[ColumnType, str] = {
     "time": "TIMESTAMP WITH TIME ZONE",
     "list": "VARCHAR[]",
     "map": "MAP(VARCHAR, VARCHAR)",
-    "bytes": "BLOB",
 }
 
 
@@ -99,7 +98,6 @@ def pa_schema(columns: tuple[Column, ...]) -> "pa.Schema":
         "time": pa.timestamp("us", "UTC"),
         "list": pa.list_(pa.string()),
         "map": pa.map_(pa.string(), pa.string()),
-        "bytes": pa.binary(),
     }
     return pa.schema(pa.field(column.name, types[column.type], metadata={"doc": column.doc}) for column in columns)
 

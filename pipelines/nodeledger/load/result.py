@@ -2,11 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
 
 from nodeledger.warehouse.inbox import Attempt, Reason
 
 Progress = Callable[[int, int], None]
 """Takes the work done and the work in all."""
+
+
+class MassEnding(NamedTuple):
+    """A snapshot that ended more than half of the nodes that its cluster had."""
+
+    cluster: str
+    taken_at: datetime
+    ended: int
+    before: int
 
 
 @dataclass
@@ -19,4 +30,5 @@ class LoadResult:
     """The inbox entries that could not be loaded, by name. Each message names its cluster and the way out."""
     changed_objects: int = 0
     """How many times an object appeared, changed or went, as far as fingerprints can tell."""
+    mass_endings: list[MassEnding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

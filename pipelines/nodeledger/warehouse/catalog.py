@@ -7,9 +7,12 @@ object's comment, and a line `-- column_name: text` is that column's. A column w
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, reduce
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from nodeledger.resources import names_in, statement
 from nodeledger.tables import HISTORY, PUBLIC, TABLES, Table
@@ -48,7 +51,29 @@ def definitions() -> dict[str, Definition]:
     for table in HISTORY:
         sql = statement("table_at").format(table=table)
         found[f"{table}_at"] = Definition(f"{table}_at", sql, f"The rows of {table} at a time.", {}, is_view=False)
+    for table in (table for table in HISTORY.values() if "extra" in table.names):
+        name, doc = f"{table.name}_json", f"A row of {table.name} in the API's own shape."
+        found[name] = Definition(name, f"create macro {name}(r) as {_as_json(table)}", doc, {}, is_view=False)
     return found
+
+
+def _as_json(table: Table) -> str:
+    """The reverse of flattening: each column goes back to its declared path, and `extra` is laid over them."""
+    spellings = {"time": "api_time(r.{})", "json": "r.{}::json"}
+    tree: dict[str, Any] = {}
+    for column in table.columns:
+        if column.path:
+            *parents, leaf = column.path.split(".")[1:]
+            branch = reduce(lambda branch, key: branch.setdefault(key, {}), parents, tree)
+            branch[leaf] = spellings.get(column.type, "r.{}").format(identifier(column.name))
+
+    def build(branch: dict[str, Any]) -> str:
+        fields = (
+            f"{literal(key)}, {build(value) if isinstance(value, dict) else value}" for key, value in branch.items()
+        )
+        return f"present(json_object({', '.join(fields)}))"
+
+    return f"with_extra({build(tree)}, r.extra)"
 
 
 @cache
@@ -73,6 +98,12 @@ def needed_by(sql: str) -> list[str]:
 
     visit(sql)
     return ordered
+
+
+@cache
+def digest() -> str:
+    """Changes when a release changes a table, a view or a macro, so that what was made from them is made again."""
+    return xxh3_64_hexdigest(msgspec.json.encode([TABLES, definitions()]))
 
 
 def everything() -> list[str]:

@@ -116,9 +116,14 @@ class Inbox:
 
     def documents(self, name: str) -> Iterator[msgspec.Raw]:
         with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
+            missing = msgspec.json.decode(archive.read("attempt.json"), type=Attempt).object_count or 0
             for page in archive.namelist():
                 if page.startswith("page-"):
-                    yield from _split(zstandard.decompress(archive.read(page)))
+                    documents = _split(zstandard.decompress(archive.read(page)))
+                    missing -= len(documents)
+                    yield from documents
+            if missing:
+                raise zipfile.BadZipFile("its pages do not hold the objects that were counted when it was taken")
 
     def remove(self, names: Iterable[str]) -> None:
         self._storage.delete([_WAITING + name for name in names])

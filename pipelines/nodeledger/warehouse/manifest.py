@@ -49,6 +49,8 @@ class Manifest(Struct):
     format: int = FORMAT
     generation: int = 0
     committed_at: datetime | None = None
+    catalog: str = ""
+    """The digest of the views that the published summaries were made by."""
     settings: Settings = field(default_factory=Settings)
     rules: list[Rule] = field(default_factory=list)
     """The rules that every stored row was derived by."""

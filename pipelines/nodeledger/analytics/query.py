@@ -1,0 +1,68 @@
+"""Running a user's SQL so that it can read anything and write nothing."""
+
+import re
+
+import duckdb
+
+from nodeledger.analytics.connection import Reader
+from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.warehouse.engine import Connection
+
+_READING = {"SELECT", "EXPLAIN", "MULTI"}  # PIVOT counts as MULTI.
+# These can stand inside a SELECT or an EXPLAIN ANALYZE. As keywords they are followed by a name, a bracket or a string.
+_WRITING = re.compile(
+    r"(?:copy|attach|install|load|export|import|call|pragma|set|reset|create|prepare|execute|force|connect)\b",
+    re.IGNORECASE,
+)
+# Table functions that write files, or that run SQL which is not seen here.
+_SIDE_EFFECTS = re.compile(
+    r'"?(?:enable_\w+|query|json_execute_serialized_sql|\w+_external_resource(?:_type)?|\w+_grammar_extension)"?$',
+    re.IGNORECASE,
+)
+_ABOUT_THE_CATALOG = re.compile(
+    r"\b(?:show|describe|information_schema|duckdb_\w+|pragma\w*|pg_\w+|sqlite_\w+|query_table)\b", re.I
+)
+
+
+def run_read_only(reader: Reader, sql: str) -> Connection:
+    """Execute the statements, and return the connection with the last one's result."""
+    try:
+        _refuse_writes(reader.connection, sql)
+        connection = reader.complete() if _ABOUT_THE_CATALOG.search(sql) else reader.prepared(sql)
+        connection.execute("set lock_configuration = true")
+        try:
+            return connection.execute(sql)
+        except duckdb.CatalogException:  # With every name in place, DuckDB suggests the nearest.
+            return reader.complete().execute(sql)
+    except duckdb.Error as error:
+        raise NodeledgerError(f"the query failed. {error}") from None
+
+
+def _refuse_writes(connection: Connection, sql: str) -> None:
+    statements = connection.extract_statements(sql)
+    if not statements:
+        raise UsageError('the query is empty. Try: nodeledger sql "from nodes limit 5"')
+    found = next((s.type.name for s in statements if s.type.name not in _READING), None) or _hidden_write(sql)
+    if found:
+        raise NodeledgerError(
+            f"sql only reads, so {found.upper()} is refused. To save a result, use -o csv or -o json and redirect it."
+        )
+
+
+def _hidden_write(sql: str) -> str | None:
+    """A writing statement that starts inside another, as in `with x as (copy ...)`, or a function with side effects."""
+    encoded = sql.encode()
+    starts = [start for start, _ in duckdb.tokenize(sql)]
+    pieces = (
+        encoded[start:end].decode(errors="replace") for start, end in zip(starts, [*starts[1:], None], strict=True)
+    )
+    words = [match[0] for piece in pieces if (match := re.match(r"""(?!--|/\*)("[^"]*"|\w+|'|.)""", piece))]
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        if following == "(" and _SIDE_EFFECTS.match(word):
+            return word
+        if _WRITING.fullmatch(word) and following.lower() not in _AFTER_A_COLUMN_NAME:
+            return word
+    return None
+
+
+_AFTER_A_COLUMN_NAME = {"", "as", "from", "desc", "asc", "is", *",.)=<>;:"}

@@ -1,0 +1,100 @@
+"""What counts as an object's content, who the object is, and fingerprints of that content."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+from xxhash import xxh3_128_digest, xxh3_128_hexdigest
+
+from nodeledger.errors import NodeledgerError
+from nodeledger.flatten.policy import Policy
+
+Json = dict[str, Any]
+_RawObject = dict[str, msgspec.Raw]
+
+VOLATILE_METADATA = ("resourceVersion", "selfLink", "managedFields")
+_HEARTBEAT = "lastHeartbeatTime"
+
+_encode = msgspec.json.Encoder().encode
+encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_decode = msgspec.json.Decoder().decode
+_one_level = msgspec.json.Decoder(_RawObject).decode
+_two_levels = msgspec.json.Decoder(dict[str, _RawObject | str]).decode
+_conditions = msgspec.json.Decoder(list[_RawObject]).decode
+
+
+class Unreadable(NodeledgerError):
+    """A document that cannot be told apart from the others. Leaving it out would count it as deleted."""
+
+
+class Sighting(NamedTuple):
+    """A document that has been identified and not yet parsed."""
+
+    uid: str
+    exact: bytes
+    """The hash of its bytes less the volatile fields. Equal hashes mean equal content; unequal ones mean nothing."""
+    text: bytes
+    """The document less those fields."""
+
+
+def sight(kind: str, document: bytes | msgspec.Raw) -> Sighting:
+    """Identify and fingerprint a document, building next to no Python objects."""
+    parts: Json
+    try:
+        try:
+            parts = _two_levels(document)
+            metadata, status = parts["metadata"], parts.get("status")
+            if isinstance(status, dict) and "conditions" in status:
+                conditions = _conditions(status["conditions"])
+                for condition in conditions:
+                    condition.pop(_HEARTBEAT, None)
+                status["conditions"] = sorted(map(msgspec.Raw, map(_encode, conditions)), key=bytes)
+        except msgspec.ValidationError:  # An odd shape. Its heartbeats stay in, and `parse` takes them out.
+            parts = _one_level(document)
+            metadata = parts["metadata"] = _one_level(parts["metadata"])
+        for field in VOLATILE_METADATA:
+            metadata.pop(field, None)
+        uid = _decode(metadata["uid"]) if "uid" in metadata else None
+        if not (uid and isinstance(uid, str)):
+            uid = _named(kind, {key: _decode(metadata[key]) for key in ("name", "namespace") if key in metadata})
+    except (msgspec.DecodeError, UnicodeError, KeyError, AttributeError, RecursionError) as error:
+        cause = "it has no metadata" if isinstance(error, KeyError | AttributeError) else error
+        raise Unreadable(f"a {kind} cannot be read: {cause}") from None
+    parts.pop("kind", None)  # Items of a list may or may not say what they are.
+    if parts.get("apiVersion") == "v1":
+        del parts["apiVersion"]
+    text = _encode(parts)
+    return Sighting(uid, xxh3_128_digest(text), text)
+
+
+def parse(sighting: Sighting, policy: Policy) -> Json:
+    """The document's content: no volatile field, no ignored key and no redacted value."""
+    try:
+        document: Json = _decode(sighting.text)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Unreadable(f"{sighting.uid} cannot be read: {error}") from None
+    for which in ("labels", "annotations"):
+        if isinstance(entries := document["metadata"].get(which), dict):
+            policy.keys.apply(which, entries)
+    if isinstance(status := document.get("status"), dict) and isinstance(conditions := status.get("conditions"), list):
+        for condition in conditions:
+            if isinstance(condition, dict):
+                condition.pop(_HEARTBEAT, None)
+        conditions.sort(key=encode_sorted)
+    return document
+
+
+def exact_fingerprint(sighting: Sighting, policy: Policy) -> str:
+    return xxh3_128_hexdigest(sighting.exact, policy.seed)
+
+
+def canonical_fingerprint(document: Json, policy: Policy) -> str:
+    """Slower than the exact one, but blind to spacing, to the order of keys and to ignored keys."""
+    return xxh3_128_hexdigest(encode_sorted(document), policy.seed)
+
+
+def _named(kind: str, metadata: Json) -> str:
+    name = metadata.get("name")
+    if name == "" or type(name) not in (str, int):
+        raise Unreadable(f"a {kind} has neither a name nor a uid")
+    # Two kinds of pool share one table.
+    return str(name) if kind in ("Node", "RuntimeClass") else f"{kind}/{metadata.get('namespace') or ''}/{name}"

@@ -1,0 +1,158 @@
+"""Moving a document's fields into the columns that declare them as their home.
+
+A field leaves the document only if its column holds it exactly. Whatever is left becomes `extra`, so nothing is lost:
+not an unknown field, and not a known one with a value of the wrong type.
+"""
+
+from collections.abc import Callable
+from copy import deepcopy
+from datetime import UTC, datetime, timedelta
+from functools import cache, lru_cache
+from typing import Any
+
+from nodeledger.flatten.content import Json, encode_sorted
+from nodeledger.tables import TABLES
+from nodeledger.times import rfc3339
+
+Reading = tuple[Any, bool]
+"""The column's value, and whether the field can be rebuilt from it."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def take(table: str, source: Json) -> Json:
+    """A row with the table's declared fields, taken out of `source`."""
+    row = {}
+    for name, parents, leaf, read in _homes(table):
+        holder = dig(source, *parents) if parents else source
+        if type(holder) is dict and leaf in holder:
+            row[name], exact = read(holder[leaf])
+            if exact:
+                del holder[leaf]
+    return row
+
+
+def take_elements(table: str, document: Json) -> list[Json]:
+    """A row for each object in the table's source list, taken out of `document`."""
+    rows = []
+    for element in take_list(document, TABLES[table].source, dict):
+        row = take(table, element)
+        if element:
+            row["extra"] = leftover(element)
+        rows.append(row)
+    return rows
+
+
+def take_list(document: Json, path: str, shape: type) -> list[Any]:
+    """The elements of a list that have the expected shape. If any has not, the whole list stays behind too."""
+    *parents, leaf = path.split(".")[1:]
+    holder = dig(document, *parents)
+    if type(holder) is not dict or type(elements := holder.get(leaf)) not in (list, type(None)):
+        return []
+    taken = [element for element in elements or () if type(element) is shape]
+    holder[leaf] = deepcopy(elements) if len(taken) < len(elements or ()) else []
+    return taken
+
+
+def leftover(source: Json, **marks: Any) -> str | None:
+    """What is left of a document, as `extra`. `marks` are added to its spec, and are kept even if empty."""
+    rest = without_empties(source)
+    if marks:
+        rest["spec"] = rest.get("spec", {}) | marks
+    return as_json(rest) if rest else None
+
+
+def without_empties(source: Json) -> Json:
+    """An empty collection and an absent one are the same content."""
+    pruned = {key: without_empties(value) if type(value) is dict else value for key, value in source.items()}
+    return {key: value for key, value in pruned.items() if value != {} and value != []}
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        if type(value) is not dict:
+            return None
+        value = value.get(key)
+    return value
+
+
+def as_json(value: Any) -> str:
+    return encode_sorted(value).decode()
+
+
+def microseconds(time: datetime) -> int:
+    return (time - _EPOCH) // _MICROSECOND
+
+
+def read_text(value: Any) -> Reading:
+    if type(value) is str:
+        return value, True
+    return (as_json(value) if type(value) in (int, float, bool) else None), False
+
+
+def read_map(value: Any) -> Reading:
+    if type(value) is not dict or not value:
+        return None, value is None
+    if set(map(type, value.values())) == {str}:
+        return dict(sorted(value.items())), True
+    return {key: read_text(value[key])[0] for key in sorted(value)}, False
+
+
+def _read_bool(value: Any) -> Reading:
+    return (value, True) if type(value) is bool else (None, False)
+
+
+def _read_integer(bits: int) -> Callable[[Any], Reading]:
+    limit = 1 << (bits - 1)
+
+    def read(value: Any) -> Reading:
+        exact = type(value) is int
+        if type(value) is float and value.is_integer():  # jq 1.6 and some YAML writers spell 5000000 as 5e+06.
+            value, exact = int(value), True
+        return (value, True) if exact and -limit <= value < limit else (None, False)
+
+    return read
+
+
+def _read_list(value: Any) -> Reading:
+    if type(value) is not list or not value:
+        return None, value is None
+    texts = [element for element in value if type(element) is str]
+    return texts or None, len(texts) == len(value)
+
+
+def _read_json(value: Any) -> Reading:
+    return (as_json(value) if value not in (None, [], {}) else None), True
+
+
+def _read_time(value: Any) -> Reading:
+    return _parse_time(value) if type(value) is str else (None, False)
+
+
+@lru_cache(maxsize=1 << 12)
+def _parse_time(text: str) -> Reading:
+    try:
+        time = datetime.fromisoformat(text)
+        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None, False
+    return microseconds(time), rfc3339(time) == text and not time.microsecond
+
+
+_READERS: dict[str, Callable[[Any], Reading]] = {
+    "text": read_text,
+    "map": read_map,
+    "bool": _read_bool,
+    "int": _read_integer(32),
+    "bigint": _read_integer(64),
+    "list": _read_list,
+    "json": _read_json,
+    "time": _read_time,
+}
+
+
+@cache
+def _homes(table: str) -> list[tuple[str, list[str], str, Callable[[Any], Reading]]]:
+    paths = ((column, column.path.split(".")[1:]) for column in TABLES[table].columns if column.path)
+    return [(column.name, path[:-1], path[-1], _READERS[column.type]) for column, path in paths]

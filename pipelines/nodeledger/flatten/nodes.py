@@ -1,0 +1,80 @@
+"""A Node's rows."""
+
+from collections import Counter
+
+from nodeledger.flatten.content import Json, encode_sorted
+from nodeledger.flatten.derive import Deriver
+from nodeledger.flatten.fields import dig, leftover, take, take_elements, take_list
+from nodeledger.flatten.quantities import cores, quantity, whole
+
+Rows = dict[str, list[Json]]
+"""One object's rows, by table."""
+
+
+def node_rows(document: Json, derive: Deriver) -> Rows:
+    cordon = dig(document, "spec", "unschedulable")
+    node = take("nodes", document)
+    rows = {
+        table: take_elements(table, document)
+        for table in ("conditions", "images", "taints", "addresses", "runtime_handlers")
+    }
+    for position, address in enumerate(rows["addresses"]):
+        address["position"] = position
+    rows["volumes"] = _volumes(document)
+    for table in ("labels", "annotations"):
+        rows[table] = [{"key": key, "value": value} for key, value in (node.get(table) or {}).items()]
+    capacity, allocatable = node.get("capacity") or {}, node.get("allocatable") or {}
+    rows["resources"] = [
+        {"name": name, "capacity": _amount(capacity.get(name)), "allocatable": _amount(allocatable.get(name))}
+        for name in capacity | allocatable
+    ]
+
+    # Two columns say more than the document did. These marks let it be rebuilt as it was.
+    marks: Json = {"unschedulable": False} if cordon is False else {}
+    if node.get("pod_cidr") and not node.get("pod_cidrs"):
+        node["pod_cidrs"] = [node["pod_cidr"]]
+        marks["podCIDRs"] = dig(document, "spec", "podCIDRs") or []
+
+    ready = _ready_status(rows["conditions"])
+    node |= derive(node) | {
+        "ready": ready == "True",
+        "ready_status": ready,
+        "unschedulable": cordon is True,
+        "internal_ip": _first_address(rows["addresses"], "InternalIP"),
+        "external_ip": _first_address(rows["addresses"], "ExternalIP"),
+        "cpu_capacity": cores(capacity.get("cpu")),
+        "cpu_allocatable": cores(allocatable.get("cpu")),
+        "memory_capacity_bytes": whole(capacity.get("memory")),
+        "memory_allocatable_bytes": whole(allocatable.get("memory")),
+        "pods_capacity": whole(capacity.get("pods")),
+        "extra": leftover(document, **marks),
+    }
+    return rows | {"nodes": [node]}
+
+
+def _amount(text: str | None) -> str | None:
+    amount = quantity(text)
+    return None if amount is None else f"{amount:f}"
+
+
+def _ready_status(conditions: list[Json]) -> str | None:
+    """Of repeated Ready conditions, the one that changed last, then the worse: their order is not content."""
+    readings = [
+        (row.get("last_transition_at") or 0, row.get("status") != "True", row.get("status") or "", row.get("status"))
+        for row in conditions
+        if row.get("type") == "Ready" and row.get("status") is not None
+    ]
+    return max(readings)[-1] if readings else None
+
+
+def _first_address(addresses: list[Json], kind: str) -> str | None:
+    return next((row.get("address") for row in addresses if row.get("type") == kind), None)
+
+
+def _volumes(document: Json) -> list[Json]:
+    in_use = Counter(take_list(document, ".status.volumesInUse", str))
+    rows = sorted(take_elements("volumes", document), key=encode_sorted)
+    for row in rows:
+        row["attached"], row["in_use"] = True, in_use[row.get("name")] > 0
+        in_use[row.get("name")] -= 1
+    return rows + [{"name": name, "attached": False, "in_use": True} for name in in_use.elements()]

@@ -1,0 +1,132 @@
+"""The steps that every change to a warehouse goes through, from the lock to the DuckDB file."""
+
+import gc
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+import duckdb
+
+from nodeledger.config import NO_CONFIG, Config
+from nodeledger.errors import NodeledgerError
+from nodeledger.flatten.policy import key_lists, rules_for
+from nodeledger.load import summaries
+from nodeledger.load.batch import table_values
+from nodeledger.load.compact import compact
+from nodeledger.times import parse_age, rfc3339
+from nodeledger.warehouse import catalog, copy, mirror
+from nodeledger.warehouse.location import Warehouse
+from nodeledger.warehouse.manifest import Manifest, Settings
+from nodeledger.warehouse.storage import Conflict
+from nodeledger.warehouse.transaction import GRACE, Transaction
+
+T = TypeVar("T")
+_TRIES = 20
+_MEMORY = "600MB"
+"""DuckDB spills to the scratch folder past this."""
+
+
+@dataclass
+class Change:
+    """What a piece of work tells the commit."""
+
+    since: datetime | None = summaries.DAWN
+    """The earliest time at which it changed a summary. None if it changed none."""
+    grace: timedelta = GRACE
+    afterwards: Callable[[], None] = lambda: None
+    """Run once the change is durable."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def transact(
+    warehouse: Warehouse, config: Config, work: Callable[[Transaction, Change], T], *, dry_run: bool = False
+) -> tuple[T, list[str]]:
+    """Run `work` on the newest manifest and commit it, again if another writer was first. Also gives the warnings."""
+    engine = {"memory_limit": _MEMORY}
+    for attempt in range(_TRIES):
+        with warehouse.storage.writing() as scratch, _gc_paused():
+            tx, change = Transaction(warehouse, scratch, **engine), Change()
+            try:
+                _adopt(tx, config)
+                value = work(tx, change)
+                if not dry_run:
+                    _finish(tx, change, config)
+                return value, change.warnings
+            except Conflict:
+                time.sleep(random.uniform(0, min(2.0, 0.05 * 2**attempt)))
+            except duckdb.OutOfMemoryException:
+                if not engine:
+                    raise
+                engine = {}
+            finally:
+                tx.connection.close()
+    raise NodeledgerError(f"{warehouse}: other writers kept committing first. Nothing is lost; run this again.")
+
+
+@contextmanager
+def _gc_paused() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them takes a third of the time that flattening does."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _adopt(tx: Transaction, config: Config) -> None:
+    manifest = tx.manifest
+    if not manifest.generation:
+        manifest.rules = rules_for(config)
+    if config is not NO_CONFIG:
+        # A cluster that left the config, as a retired one does, keeps its tags.
+        tags = manifest.settings.tags | {name: cluster.tags for name, cluster in config.clusters.items()}
+        manifest.settings = Settings(
+            duckdb=config.duckdb,
+            stale_after_seconds=parse_age(config.stale_after).total_seconds() if config.stale_after else None,
+            keys=key_lists(config),
+            tags={name: given for name, given in tags.items() if given},
+            pool_clusters=config.pool_clusters,
+        )
+
+
+def _plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
+    settings = manifest.settings
+    stale_after = settings.stale_after_seconds
+    return {
+        "cluster_tags": [(name, *tag) for name, tags in settings.tags.items() for tag in tags.items()],
+        "settings": [
+            *([] if stale_after is None else [("stale_after_seconds", None, str(stale_after))]),
+            *(("horizon", table, rfc3339(before)) for table, before in manifest.horizons.items()),
+            *(("pool_cluster", *pair) for pair in settings.pool_clusters.items()),
+        ],
+    }
+
+
+def _finish(tx: Transaction, change: Change, config: Config) -> None:
+    if tx.changed or tx.manifest.catalog != catalog.digest():
+        since, had = change.since or tx.base.committed_at or summaries.DAWN, _plain_rows(tx.base)
+        for table, rows in _plain_rows(tx.manifest).items():
+            if rows != had[table]:
+                tx.set_current(tx.connection, table, table_values(tx, table, rows))
+                since = summaries.DAWN if table == "settings" else since
+        with tx.connection.cursor() as cursor:
+            summaries.publish(tx, cursor, since)
+        for table, files in list(tx.manifest.files.items()):
+            if files != tx.base.files.get(table):
+                compact(tx, tx.connection, table)
+        tx.commit(grace=change.grace)
+    # From here on nothing can be lost, and the next run finishes whatever this one does not.
+    try:
+        change.afterwards()
+        mirror.update(tx.warehouse, tx.manifest)
+        tx.sweep()
+    except OSError as error:
+        change.warnings.append(f'The change is committed, but parquet/ may be behind: {error}. Run "nodeledger load".')
+    if behind := copy.refresh(tx, config.duckdb_path):
+        change.warnings.append(behind)

@@ -1,0 +1,147 @@
+"""The one SCD2 merge, for every history table. sql/load/delta.sql and rejoin.sql are the algorithm."""
+
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from typing import TypeVar
+
+from nodeledger.resources import statement
+from nodeledger.tables import Table, tables_of
+from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, scalar
+from nodeledger.warehouse.transaction import Transaction, timestamp
+
+_PATCHES_AT_ONCE = 4000
+"""Bounds the memory of comparing rows when a great many objects changed."""
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def side_by_side(tx: Transaction, work: Callable[[Connection, T], R], items: Iterable[T]) -> list[R]:
+    """Run small statements on two cursors, since one alone leaves a core idle while it plans."""
+
+    def run(item: T) -> R:
+        with tx.connection.cursor() as cursor:
+            return work(cursor, item)
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(run, items))
+
+
+def sql_for(name: str, table: Table, kind: str = "") -> str:
+    """A statement of `sql/load/`, with the table's declared names filled in."""
+    body = [column for column in table.columns if column.name not in ("valid_from", "valid_to")]
+    return statement(f"load/{name}").format(
+        key=table.key,
+        kind=literal(kind),
+        of_kind=f"kind = {literal(kind)}" if "kind" in table.names else "true",
+        columns=", ".join(map(identifier, table.names)),
+        content=", ".join(identifier(column.name) for column in body if not column.derived),
+        carried="".join(f"any_value({column.name}) as {column.name}, " for column in body if column.derived),
+    )
+
+
+def merge(tx: Transaction, kind: str, patches: str, staged: Mapping[str, str], since: datetime) -> bool:
+    """Replace the state of some objects over some intervals, and say whether any row changed.
+
+    `patches` gives (cluster, object, starts, ends), none before `since`. For a table, `staged` gives the rows that the
+    patches bring, each with its patch's start as valid_from. A patch with no rows ends its object.
+    """
+    tables = tables_of(kind)
+    root = tables[0]
+    # An object with one patch and no stored row has nothing to be compared with. Most of a first load is of that sort.
+    tx.connection.execute(f"""
+        create or replace table all_patches as
+        with known as (select distinct cluster, {root.key} as object, true as is_known from ({tx.rows(root.name, since)}))
+        select
+            cluster, object, starts, ends,
+            case
+                when is_known is null and count(*) over (partition by cluster, object) = 1 then -1
+                else (hash(object) % (1 + count(*) over () // {_PATCHES_AT_ONCE})::ubigint)::integer
+            end as slice
+        from ({patches}) left join known using (cluster, object)
+    """)
+    slices = [number for (number,) in tx.connection.execute("select distinct slice from all_patches").fetchall()]
+
+    def merge_table(cursor: Connection, table: Table) -> bool:
+        return _TableMerge(tx, cursor, table, kind, staged.get(table.name), since).run(slices)
+
+    largest_first = sorted(tables, key=lambda table: -sum(file.size for file in tx.manifest.current(table.name)))
+    return any(side_by_side(tx, merge_table, largest_first))
+
+
+class _TableMerge:
+    def __init__(
+        self, tx: Transaction, cursor: Connection, table: Table, kind: str, staged: str | None, since: datetime
+    ) -> None:
+        self.tx, self.cursor, self.table, self.kind, self.staged, self.since = tx, cursor, table, kind, staged, since
+        self.by_object = f"on other.cluster = this.cluster and other.object = this.{table.key}"
+        self.touched = f"touched_{uuid.uuid4().hex}"
+
+    def run(self, slices: list[int]) -> bool:
+        tx, cursor, table = self.tx, self.cursor, self.table
+        if self.staged is None and not any(file.rows for file in tx.manifest.select(table.name, since=self.since)):
+            return False
+        cursor.execute(f"""
+            create table {self.touched} (cluster varchar, object varchar, last_end timestamptz);
+            create temp table merged as {no_rows(table)}
+        """)
+        for number in slices:
+            if number >= 0:
+                self._compare(number)
+        result = "select * from merged"
+        if -1 in slices and self.staged:
+            births = self._incoming(-1)
+            cursor.execute(f"insert into {self.touched} select distinct cluster, {table.key}, null from ({births})")
+            result += f" union all {births}"
+        touched, last_end = cursor.execute(f"select count(*), max(last_end) from {self.touched}").fetchall()[0]
+        if touched:
+            self._store(result, last_end)
+        return bool(touched)
+
+    def _incoming(self, slice_number: int) -> str:
+        return f"""
+            select this.* replace (other.ends as valid_to)
+            from ({self.staged or no_rows(self.table)}) as this
+            join all_patches as other {self.by_object} and other.starts = this.valid_from
+            where other.slice = {slice_number}
+        """
+
+    def _compare(self, slice_number: int) -> None:
+        table = self.table
+        self.cursor.execute(f"""
+            create or replace temp view patches as select * from all_patches where slice = {slice_number};
+            create or replace temp view incoming as {self._incoming(slice_number)};
+            create or replace temp table stored as
+                select * from ({self.tx.rows(table.name, self.since)}) as this semi join patches as other {self.by_object};
+            create or replace temp table delta as {sql_for("delta", table, self.kind)}
+        """)
+        if scalar(self.cursor, "select count(*) from delta"):
+            self.cursor.execute(f"""
+                create or replace temp view affected as select * from stored semi join delta using (cluster, {table.key});
+                insert into merged {sql_for("rejoin", table)};
+                insert into {self.touched}
+                    select cluster, {table.key}, max(valid_to)
+                    from (select distinct cluster, {table.key} from delta) left join stored using (cluster, {table.key})
+                    group by all
+            """)
+
+    def _store(self, result: str, last_end: datetime | None) -> None:
+        """Swap the touched objects' rows for `result`. Only a late snapshot has ended rows to take out."""
+        tx, cursor, name = self.tx, self.cursor, self.table.name
+        if last_end is not None:
+            tx.rewrite(
+                cursor,
+                name,
+                (f for f in tx.manifest.select(name, current=False, since=self.since) if f.low and f.low <= last_end),
+                f"""select * from file as this anti join {self.touched} as other
+                    {self.by_object} and this.valid_to >= {timestamp(self.since)}""",
+            )
+        tx.append(cursor, name, f"select * from ({result}) where valid_to is not null")
+        tx.set_current(
+            cursor,
+            name,
+            f"""select * from ({tx.scan(tx.manifest.current(name))}) as this anti join {self.touched} as other {self.by_object}
+                union all select * from ({result}) where valid_to is null""",
+        )
+        tx.touched[name] = [*tx.touched.get(name, []), f"select cluster, object from {self.touched}"]

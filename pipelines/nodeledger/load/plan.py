@@ -1,0 +1,124 @@
+"""From a batch of snapshots of one kind to the patches that they make. Only what changed is flattened."""
+
+import glob
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from xxhash import xxh3_128_hexdigest
+
+from nodeledger.flatten import content
+from nodeledger.flatten.policy import Policy
+from nodeledger.load.result import MassEnding
+from nodeledger.warehouse.engine import scan
+from nodeledger.warehouse.inbox import Document, Entry
+from nodeledger.warehouse.transaction import Transaction
+
+_FLATTEN_BYTES = 16 << 20
+"""How much JSON is held as Python objects at a time."""
+
+
+class Fingerprint(NamedTuple):
+    exact: str | None
+    canonical: str | None
+
+
+@dataclass
+class Run:
+    """Snapshots of one cluster, in order, with no stored snapshot between them. So one stored state lies under all."""
+
+    cluster: str
+    ends: datetime | None
+    entries: list[Entry] = field(default_factory=list)
+    known: dict[str, Fingerprint] = field(default_factory=dict)
+
+
+class Plan:
+    def __init__(self, tx: Transaction, kind: str, policy: Policy) -> None:
+        self._tx, self._kind, self._policy = tx, kind, policy
+        self._waiting: list[tuple[str, str, content.Json, datetime]] = []
+        self._waiting_bytes = 0
+        self._staged: dict[str, list[str]] = {}
+        self.patches: list[tuple[str, str, datetime, datetime | None]] = []
+        self.fingerprints: list[tuple[str, str, str, str | None, str | None, datetime]] = []
+        self.digests: dict[str, str] = {}
+        self.mass_endings: list[MassEnding] = []
+
+    def add(self, run: Run) -> None:
+        """A patch lasts until its object next changes, so a node that stays the same is flattened once in a backfill."""
+        state = dict(run.known)
+        patched_since: dict[str, datetime] = {}
+
+        def cut(uid: str, time: datetime, *, reopen: bool) -> None:
+            if uid in patched_since:
+                self.patches.append((run.cluster, uid, patched_since.pop(uid), time))
+            if reopen:
+                patched_since[uid] = time
+
+        for entry in run.entries:
+            time, before = entry.attempt.taken_at, len(state)
+            seen: dict[str, bytes] = {}
+            for document in self._tx.warehouse.inbox.documents(entry.name):
+                sighting = content.sight(self._kind, document)
+                uid, exact = sighting.uid, content.exact_fingerprint(sighting, self._policy)
+                was = state.get(uid)
+                if was is None or was.exact != exact:
+                    parsed = content.parse(sighting, self._policy)
+                    state[uid] = Fingerprint(exact, content.canonical_fingerprint(parsed, self._policy))
+                    if was is None or was.canonical != state[uid].canonical:
+                        if uid in seen:
+                            raise content.Unreadable(f'it holds two different objects with the identity "{uid}"')
+                        cut(uid, time, reopen=True)
+                        self._queue((run.cluster, uid, parsed, time), len(sighting.text))
+                seen[uid] = sighting.exact
+            gone = state.keys() - seen.keys()
+            for uid in gone:
+                del state[uid]
+                cut(uid, time, reopen=uid in run.known)
+            self.digests[entry.name] = _digest(seen.values())
+            if self._kind == "Node" and entry.attempt.status == "ok" and len(gone) * 2 > before:
+                self.mass_endings.append(MassEnding(run.cluster, time, len(gone), before))
+
+        self.patches += [(run.cluster, uid, starts, run.ends) for uid, starts in patched_since.items()]
+        if run.ends is None:
+            self.fingerprints += [
+                (run.cluster, self._kind, uid, *fingerprint, time)
+                for uid, fingerprint in state.items()
+                if uid in patched_since or fingerprint != run.known[uid]
+            ]
+
+    def staged(self) -> dict[str, str]:
+        """For each table, a query for the rows that the patches bring."""
+        self._flatten()
+        return {table: scan(paths) for table, paths in self._staged.items()}
+
+    def _queue(self, version: tuple[str, str, content.Json, datetime], size: int) -> None:
+        self._waiting.append(version)
+        self._waiting_bytes += size
+        if self._waiting_bytes >= _FLATTEN_BYTES:
+            self._flatten()
+
+    def _flatten(self) -> None:
+        if not self._waiting:
+            return
+        import pyarrow.parquet
+
+        from nodeledger.flatten.objects import Version, flatten
+
+        for table, rows in flatten(self._kind, map(Version._make, self._waiting), self._policy).items():
+            if rows.num_rows:
+                path = self._tx.temporary("parquet")
+                with path.open("wb") as file:
+                    pyarrow.parquet.write_table(rows, file, compression="none", write_statistics=False)
+                self._staged.setdefault(table, []).append(glob.escape(str(path)))
+        self._waiting, self._waiting_bytes = [], 0
+
+
+def digest_of(kind: str, documents: Iterable[Document]) -> str:
+    sightings = (content.sight(kind, document) for document in documents)
+    return _digest({sighting.uid: sighting.exact for sighting in sightings}.values())
+
+
+def _digest(hashes: Iterable[bytes]) -> str:
+    return xxh3_128_hexdigest(b"".join(sorted(hashes)))

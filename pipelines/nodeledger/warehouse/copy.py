@@ -1,0 +1,144 @@
+"""nodeledger.duckdb: a copy of the warehouse for tools that open a DuckDB file. It can be deleted at any time.
+
+With real tables, `T` holds the open rows and `internal.T_ended` the others. The file records which Parquet files it was
+filled from, so a refresh redoes only what they changed, however many commits it missed.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+import msgspec
+
+from nodeledger.tables import PUBLIC, Table
+from nodeledger.warehouse import catalog
+from nodeledger.warehouse.engine import Connection, literal, no_rows, scalar, scan
+from nodeledger.warehouse.manifest import DataFile
+from nodeledger.warehouse.transaction import Transaction, end_column, timestamp
+
+FILE_NAME = "nodeledger.duckdb"
+
+
+class _State(msgspec.Struct):
+    recipe: str
+    """When this changes, the file is made anew."""
+    files: dict[str, list[DataFile]]
+
+
+def refresh(tx: Transaction, named_path: str | None) -> str | None:
+    """Bring the copy up to the transaction's manifest. Returns a warning if it is left behind."""
+    folder, mode = tx.warehouse.storage.folder, tx.manifest.settings.duckdb
+    path = Path(named_path) if named_path else folder / FILE_NAME if folder else None
+    if path is None:
+        return None
+    if mode == "views" and folder is None:
+        return f'{path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
+    # Free blocks would keep a scrubbed value, and views hold absolute paths.
+    recipe = msgspec.json.encode(
+        [mode, catalog.digest(), tx.manifest.scrubbed, mode == "views" and str(folder)]
+    ).decode()
+    # A BI tool may hold a file of views for ever, so whether it is up to date is kept beside it.
+    note = path.with_name(f".{path.name}.views")
+    try:
+        if mode == "views" and path.exists() and note.exists() and note.read_text() == recipe:
+            return None
+        note.unlink(missing_ok=True)
+        if mode == "none":
+            _delete(path)
+            return None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            _fill(tx, path, recipe)
+        except (_Outdated, duckdb.Error) as error:
+            if _is_locked(error):
+                raise
+            _delete(path)
+            _fill(tx, path, recipe)
+        if mode == "views":
+            note.write_text(recipe)
+    except (duckdb.Error, OSError) as error:
+        cause = "another program has it open" if _is_locked(error) else str(error)
+        return f"{path} is behind: {cause}. The load is safe in Parquet, and the next one brings the copy up to date."
+    return None
+
+
+class _Outdated(Exception):
+    pass
+
+
+def _is_locked(error: Exception) -> bool:
+    return any(sign in str(error) for sign in ("Could not set lock", "file handle conflict", "used by another process"))
+
+
+def _delete(path: Path) -> None:
+    for file in (path.with_name(f"{path.name}.wal"), path):
+        file.unlink(missing_ok=True)
+
+
+def _fill(tx: Transaction, path: Path, recipe: str) -> None:
+    is_new = not path.exists()
+    # Small row groups keep a checkpoint from rewriting much more than was added.
+    tx.connection.execute(f"attach {literal(str(path))} as copy (storage_version 'v1.4.0', row_group_size 16384)")
+    try:
+        with tx.connection.cursor() as cursor:
+            cursor.execute("use copy; begin")
+            if is_new:
+                _create(tx, cursor)
+                state = _State(recipe, {})
+            else:
+                state = msgspec.json.decode(scalar(cursor, "select state from internal.state"), type=_State)
+            if state.recipe != recipe:
+                raise _Outdated
+            files = {name: tx.manifest.files[name] for name in PUBLIC}
+            if state.files != files and tx.manifest.settings.duckdb == "tables":
+                for table in PUBLIC.values():
+                    _sync(tx, cursor, table, state.files.get(table.name, []))
+            if state.files != files:
+                cursor.execute(
+                    "update internal.state set state = ?", [msgspec.json.encode(_State(recipe, files)).decode()]
+                )
+            cursor.execute("commit")
+        tx.connection.execute("checkpoint copy")
+    finally:
+        with suppress(duckdb.Error):
+            tx.connection.execute("detach copy")
+
+
+def _create(tx: Transaction, cursor: Connection) -> None:
+    real = PUBLIC if tx.manifest.settings.duckdb == "tables" else {}
+
+    def source(table: Table, whole: bool) -> str:
+        if real:
+            return f"select * from {table.name} union all select * from internal.{table.name}_ended"
+        return scan([tx.warehouse.storage.url(f"parquet/{table.name}/{'' if whole else 'current'}*.parquet")])
+
+    cursor.execute("create schema internal; create table internal.state as select '' as state")
+    for name, table in real.items():
+        cursor.execute(f"create table {name} as {no_rows(table)}")
+        if table.role == "history":
+            cursor.execute(f"create table internal.{name}_ended as {no_rows(table)}")
+    catalog.install(cursor, (name for name in catalog.everything() if name not in real), source)
+    catalog.comment(cursor, real)
+
+
+def _sync(tx: Transaction, cursor: Connection, table: Table, had: list[DataFile]) -> None:
+    name, current = table.name, tx.manifest.current(table.name)
+    differing = set(had) ^ set(tx.manifest.files[name])
+    if table.role != "ledger" and differing & set(current):
+        if name in tx.touched and tx.base.current(name) and set(tx.base.current(name)) <= set(had):
+            touched = " union all ".join(tx.touched[name])
+            match = f"other.cluster = this.cluster and other.object = this.{table.key}"
+            cursor.execute(f"""
+                delete from {name} as this using ({touched}) as other where {match};
+                insert into {name} select * from ({tx.scan(current)}) as this semi join ({touched}) as other on {match}
+            """)
+        else:
+            cursor.execute(f"delete from {name}; insert into {name} {tx.scan(current)}")
+    if ranges := [(file.low, file.high) for file in differing if file.low and file.high]:
+        low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
+        target = name if table.role == "ledger" else f"internal.{name}_ended"
+        within = f"{end_column(name)} between {timestamp(low)} and {timestamp(high)}"
+        files = [file for file in tx.manifest.select(name, current=False, since=low) if file.low and file.low <= high]
+        cursor.execute(f"delete from {target} where {within}")
+        if files:
+            cursor.execute(f"insert into {target} {tx.scan(files)} where {within}")

@@ -1,0 +1,24 @@
+"""parquet/: the manifest's files under plain names, for tools that only know a glob."""
+
+from nodeledger.tables import TABLES
+from nodeledger.warehouse.location import Warehouse
+from nodeledger.warehouse.manifest import Manifest
+
+
+def layout(manifest: Manifest) -> dict[str, dict[str, str]]:
+    """For each folder of the mirror, its file names and the data files that they stand for."""
+    return {
+        f"parquet/{table}": {file.name.rpartition("/")[2]: file.name for file in files}
+        for table, files in manifest.files.items()
+        if table not in TABLES or TABLES[table].role != "cache"
+    }
+
+
+def update(warehouse: Warehouse, manifest: Manifest) -> None:
+    """Where writers are not locked out, another may commit meanwhile, so this ends only on the newest manifest."""
+    while True:
+        for folder, files in layout(manifest).items():
+            warehouse.storage.mirror(folder, files)
+        mirrored, manifest = manifest, warehouse.manifest()
+        if manifest.generation == mirrored.generation:
+            return
