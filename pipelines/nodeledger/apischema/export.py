@@ -1,0 +1,76 @@
+"""Each table as JSON Schema and as SQL."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from nodeledger.tables import PUBLIC, Column, ColumnType, Table
+from nodeledger.warehouse.engine import identifier, literal
+
+NEVER_NULL = {
+    "cluster",
+    "node_uid",
+    "uid",
+    "valid_from",
+    "taken_at",
+    "occurrence",
+    "position",
+    "ready",
+    "unschedulable",
+}
+
+_JSON_TYPES: dict[ColumnType, dict[str, Any]] = {
+    "text": {"type": "string"},
+    "json": {"type": "string", "contentMediaType": "application/json"},
+    "bool": {"type": "boolean"},
+    "int": {"type": "integer"},
+    "bigint": {"type": "integer"},
+    "double": {"type": "number"},
+    "quantity": {"type": "number"},
+    "time": {"type": "string", "format": "date-time"},
+    "list": {"type": "array", "items": {"type": "string"}},
+    "map": {"type": "object", "additionalProperties": {"type": ["string", "null"]}},
+}
+
+
+def export(folder: Path) -> list[Path]:
+    """Write `<table>.schema.json` and `<table>.sql` for every table, and return the paths."""
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {}
+    for name, table in PUBLIC.items():
+        files[folder / f"{name}.schema.json"] = json.dumps(json_schema(table), indent=2) + "\n"
+        files[folder / f"{name}.sql"] = create_table(table)
+    for path, content in files.items():
+        path.write_text(content, encoding="utf-8")
+    return list(files)
+
+
+def json_schema(table: Table) -> dict[str, Any]:
+    """One row, as `sql -o json` prints it."""
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": table.name,
+        "description": table.doc,
+        "type": "object",
+        "properties": {column.name: _property(column) for column in table.columns},
+        "required": [name for name in table.names if name in NEVER_NULL],
+    }
+
+
+def create_table(table: Table) -> str:
+    """In DuckDB's dialect, with the comments."""
+    columns = ",\n".join(
+        f"    {identifier(column.name)} {column.sql_type}{' not null' if column.name in NEVER_NULL else ''}"
+        for column in table.columns
+    )
+    statements = [
+        f"create table {table.name} (\n{columns}\n)",
+        f"comment on table {table.name} is {literal(table.doc)}",
+        *(f"comment on column {table.name}.{identifier(c.name)} is {literal(c.doc)}" for c in table.columns),
+    ]
+    return "".join(f"{statement};\n" for statement in statements)
+
+
+def _property(column: Column) -> dict[str, Any]:
+    schema = {**_JSON_TYPES[column.type], "description": column.doc}
+    return schema if column.name in NEVER_NULL else schema | {"type": [schema["type"], "null"]}

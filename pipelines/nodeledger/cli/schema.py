@@ -1,0 +1,119 @@
+"""`schema`: the shape of the Node API and of the warehouse."""
+
+from pathlib import Path
+
+import click
+
+from nodeledger.cli import output
+from nodeledger.cli.options import fleet_options, format_option, given, the_warehouse
+
+
+@click.group()
+@fleet_options
+def schema() -> None:
+    """Describe the Node API and the warehouse's tables.
+
+    \b
+    Examples:
+      nodeledger schema history --from 1.30
+      nodeledger schema coverage
+      nodeledger schema docs
+      nodeledger schema export
+    """
+
+
+@schema.command()
+@click.option("--from", "first", metavar="V", help="The first version whose changes are listed. [default: 1.11]")
+@click.option("--to", "last", metavar="V", help="The last one. [default: the newest in the catalog]")
+@format_option()
+@fleet_options
+def history(first: str | None, last: str | None, form: str) -> None:
+    """List the Node fields that each Kubernetes version changed.
+
+    A field was added, removed, or described in new words. A subtree counts once, at its root.
+
+    \b
+    Examples:
+      nodeledger schema history --from 1.30
+      nodeledger schema history --from 1.16 --to 1.16 -o json
+    """
+    from nodeledger.apischema.history import Change, changes
+
+    output.show(Change._fields, changes(first, last), form)
+
+
+@schema.command()
+@click.option("--seen", is_flag=True, help="Only the fields that your nodes have in an extra column.")
+@format_option()
+@fleet_options
+def coverage(seen: bool, form: str) -> None:
+    """Say which column holds each Node field.
+
+    With a warehouse, also count the nodes that have each field in an extra column, and add the fields that the
+    catalog does not know.
+
+    \b
+    Examples:
+      nodeledger schema coverage
+      nodeledger schema coverage --seen -o json
+    """
+    from nodeledger.apischema import coverage as fields
+    from nodeledger.warehouse.location import NoWarehouse
+
+    try:
+        rows = fields.coverage(the_warehouse())
+    except NoWarehouse:
+        if seen or given("warehouse"):
+            raise
+        output.info("Nothing is loaded here, so this is the catalog alone.")
+        rows = fields.coverage(None)
+    output.show(fields.Coverage._fields, [row for row in rows if row.nodes_in_extra or not seen], form)
+
+
+@schema.command()
+@click.argument("file", required=False)
+@click.option("--definition", metavar="NAME", help="The definition in FILE to describe. [default: its root, else Node]")
+@fleet_options
+def docs(file: str | None, definition: str | None) -> None:
+    """Print Markdown reference tables.
+
+    With no FILE, for the warehouse's tables, views and macros. FILE (or - for stdin) is a JSON Schema, an OpenAPI
+    document or a CustomResourceDefinition, as JSON or YAML.
+
+    \b
+    Examples:
+      nodeledger schema docs > tables.md
+      kubectl get --raw /openapi/v3/api/v1 | nodeledger schema docs -
+      nodeledger schema docs swagger.json --definition RuntimeClass
+    """
+    if file is not None:
+        from nodeledger.apischema.reference import describe_file
+
+        click.echo(describe_file(file, definition), nl=False)
+    elif definition:
+        raise click.UsageError("--definition needs a FILE.")
+    else:
+        from nodeledger.apischema.dictionary import dictionary
+
+        click.echo(dictionary(), nl=False)
+
+
+@schema.command()
+@click.argument(
+    "folder", metavar="[DIR]", default="nodeledger-schema", type=click.Path(file_okay=False, path_type=Path)
+)
+@fleet_options
+def export(folder: Path) -> None:
+    """Write each table as JSON Schema and as SQL.
+
+    DIR (default: ./nodeledger-schema) gets TABLE.schema.json and TABLE.sql, and their paths are printed.
+
+    \b
+    Examples:
+      nodeledger schema export
+      nodeledger schema export contracts/nodeledger
+    """
+    from nodeledger.apischema import export as tables
+
+    for path in tables.export(folder):
+        click.echo(path)

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+from nodeledger.tables import PUBLIC
+
+PAGE = Path(__file__).parents[3] / "docs" / "tables.md"
+
+
+def test_the_data_dictionary_is_not_stale(cli):
+    assert cli("schema", "docs").stdout == PAGE.read_text(encoding="utf-8"), (
+        "run: nodeledger schema docs > docs/tables.md"
+    )
+
+
+def test_it_has_every_table_and_the_views_and_macros_with_their_comments(cli):
+    page = cli("schema", "docs").stdout
+    assert [name for name in (*PUBLIC, "node_lifetimes", "fleet_series") if f"\n### {name}\n" not in page] == []
+    assert "| `added_at` | TIMESTAMPTZ |  | `.spec.taints.timeAdded` | When the taint was added" in page
