@@ -1,0 +1,59 @@
+"""`watch`, as a process, against a real API server."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from nodeledger.warehouse.location import Warehouse
+from tests.support.apiserver import NODES, RUNTIME_CLASSES, eventually
+from tests.support.faulty import names_in
+from tests.support.nodes import load, node, rows
+
+
+@contextmanager
+def watching(server, *flags):
+    command = [sys.executable, "-c", "from nodeledger.cli import main; main()", "watch", *flags]
+    with subprocess.Popen([*command, "--kubeconfig", server.kubeconfig]) as process:
+        try:
+            yield
+            process.terminate()
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+
+
+def written(kind="Node"):
+    inbox = Warehouse().inbox
+    attempts = {name: inbox.attempt(name) for name in inbox.waiting()}
+    return [each.error_class or names_in(inbox, name) for name, each in attempts.items() if each.kind == kind]
+
+
+def test_a_node_that_lives_one_second_is_caught_and_sigterm_flushes_it(apiserver, warehouse):
+    apiserver.create(NODES, node("steady"))
+    with watching(apiserver, "--interval", "3600"):
+        eventually((warehouse / "manifest.json").exists, 60)
+        apiserver.create(NODES, node("brief"))
+        apiserver.patch(f"{NODES}/brief", {"metadata": {"labels": {"seen": "last"}}})
+        time.sleep(1)
+        apiserver.delete(f"{NODES}/brief")
+        time.sleep(0.5)
+    found = rows(warehouse, "select node_name, labels['seen'], valid_to is null from nodes_history order by 1")
+    assert found == [("brief", "last", False), ("steady", None, True)]
+    assert rows(warehouse, "select distinct source, status from snapshots") == [("watch", "ok")]
+
+
+def test_it_survives_a_restart_of_the_server_and_follows_other_kinds(own_apiserver, warehouse):
+    server = own_apiserver
+    server.create(NODES, node("before"))
+    with watching(server, "--interval", "0.2", "--no-load"):
+        eventually(lambda: written("RuntimeClass"), 60)
+        server.stop()
+        eventually(lambda: "connection" in written())
+        server.start()
+        server.create(NODES, node("after"))
+        server.create(RUNTIME_CLASSES, {"metadata": {"name": "gvisor"}, "handler": "runsc"})
+        eventually(lambda: ["after", "before"] in written() and ["gvisor"] in written("RuntimeClass"), 90)
+    load(warehouse)
+    found = rows(warehouse, "select node_name, valid_to from nodes_history order by 1")
+    assert found == [("after", None), ("before", None)]
