@@ -75,6 +75,7 @@ class Config(Struct, frozen=True):
 
     schedule: str = "*/15 * * * *"
     batch_size: Positive = 20
+    retention_days: Annotated[int, Meta(gt=0, le=36500)] | None = None
 
     duckdb: DuckDBMode = "tables"
     duckdb_path: str | None = None
@@ -93,7 +94,10 @@ NO_CONFIG = Config()
 """Stands for "no file was found". A load given this very object leaves the warehouse's settings as they are."""
 
 
-def read_config(source: "str | os.PathLike[str] | Config | None" = None) -> Config:
+ConfigSource = str | os.PathLike[str] | Config | None
+
+
+def read_config(source: ConfigSource = None) -> Config:
     """Read the named file, else `NODELEDGER_CONFIG`, else `./nodeledger.toml` if it exists."""
     if isinstance(source, Config):
         return source
