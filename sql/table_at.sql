@@ -12,5 +12,5 @@ where case
 end
 union all
 select *
-from {table}_history
+from {versions}
 where valid_from <= utc(moment) and (valid_to is null or valid_to > utc(moment))

@@ -1,9 +1,13 @@
 """DuckDB connections over one manifest of a warehouse."""
 
-from nodeledger.tables import Table
+import tempfile
+import uuid
+
+from nodeledger.tables import HISTORY, Table
 from nodeledger.warehouse import catalog
-from nodeledger.warehouse.engine import Connection, open_engine, scan
+from nodeledger.warehouse.engine import Connection, literal, open_engine, scan, timestamp
 from nodeledger.warehouse.location import Location, Warehouse
+from nodeledger.warehouse.manifest import DataFile
 
 
 class Reader:
@@ -35,12 +39,28 @@ class Reader:
         return self.prepared(sql).execute(sql, parameters)
 
     def _install(self, names: list[str]) -> Connection:
-        catalog.install(self.connection, [name for name in names if name not in self._installed], self._source)
-        self._installed.update(names)
+        for name in (name for name in names if name not in self._installed):
+            if name.endswith("_at") and (table := name.removesuffix("_at")) in HISTORY:
+                self.connection.execute(catalog.at_macro(table, self._files_ending_after_moment(table)))
+            else:
+                catalog.install(self.connection, [name], self._source)
+            self._installed.add(name)
         return self.connection
 
+    def _files_ending_after_moment(self, table: str) -> str:
+        """DuckDB applies a filter on the file's name before it opens the file, so T_at never fetches older ones."""
+        url, files = self.warehouse.storage.url, self._files(table)
+        ends = ", ".join(timestamp(file.high) if file.high else "'infinity'::timestamptz" for file in files)
+        names = ", ".join(literal(file.name.rpartition("/")[2]) for file in files)
+        is_needed = f"[{ends}][list_position([{names}], parse_filename(filename))] > utc(moment)"
+        return f"({scan(url(file.name) for file in files)} where {is_needed})"
+
+    def _files(self, table: str) -> list[DataFile]:
+        """The current file comes first, since DuckDB opens the first for its schema."""
+        return [*self.manifest.current(table), *self.manifest.select(table, current=False)]
+
     def _source(self, table: Table, whole: bool) -> str:
-        files = self.manifest.select(table.name) if whole else self.manifest.current(table.name)
+        files = self._files(table.name) if whole else self.manifest.current(table.name)
         return scan(self.warehouse.storage.url(file.name) for file in files)
 
 
@@ -55,7 +75,4 @@ def connect(warehouse: Location = None) -> Connection:
 
 def _spill_folder() -> str:
     """DuckDB makes it only if a query outgrows memory. Its own choice is the working directory."""
-    import tempfile
-    import uuid
-
     return f"{tempfile.gettempdir()}/nodeledger-{uuid.uuid4().hex}"

@@ -6,7 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from nodeledger.analytics.connection import Reader
+from nodeledger.errors import NodeledgerError, UsageError, suggest
+from nodeledger.resources import statement
 from nodeledger.tables import KINDS
+from nodeledger.times import rfc3339
+from nodeledger.warehouse.engine import Connection
 
 END_OF_TIME = "9999-12-31"
 # Readers disagree on which bare words are numbers, times or booleans, so only what none of them converts goes bare.
@@ -25,6 +29,56 @@ def documents_at(
         query, parameters = f"{query} and name = $name", parameters | {"name": name}
     found = reader.query(f"{query} order by name, document::varchar", parameters).fetchall()
     return [json.loads(text, object_pairs_hook=lambda pairs: dict(sorted(pairs))) for (text,) in found]
+
+
+def overview(reader: Reader, kind: str, cluster: str, at: datetime | None, name: str | None = None) -> Connection:
+    """The same objects as a table."""
+    query = f"select * from ({statement(f'get/{KINDS[kind].table}')}) where $name is null or name = $name order by all"
+    return reader.query(query, {"at": at or END_OF_TIME, "cluster": cluster, "name": name})
+
+
+def kind_named(resource: str) -> str:
+    """A kind, from its name as kubectl or the tables spell it. Either kind of pool stands for both."""
+    spellings = {"no": "Node", "pools": "NodePool"}
+    for kind in KINDS.values():
+        spellings |= dict.fromkeys((kind.plural, kind.name.lower()), kind.name)
+    word = resource.lower().replace("_", "").replace("-", "")
+    if word not in spellings:
+        raise UsageError(
+            f'unknown resource "{resource}". {suggest(resource, (kind.plural for kind in KINDS.values()))}'
+        )
+    return spellings[word]
+
+
+def known_cluster(reader: Reader, cluster: str | None) -> str:
+    known: list[str] = [name for (name,) in reader.query("select distinct cluster from snapshots").fetchall()]
+    if cluster is None and len(known) != 1:
+        raise UsageError(
+            f"Name a cluster with --cluster. {suggest('', known) if len(known) < 4 else 'See nodeledger status.'}"
+        )
+    if cluster is not None and cluster not in known:
+        raise NodeledgerError(f'There is no cluster "{cluster}" in {reader.warehouse}. {suggest(cluster, known)}')
+    return known[0] if cluster is None else cluster
+
+
+def caveat(reader: Reader, kind: str, cluster: str, at: datetime | None) -> str | None:
+    """Why an empty answer does not mean an empty cluster."""
+    kinds = [other.name for other in KINDS.values() if other.table == KINDS[kind].table]
+    [(first,)] = reader.query(
+        "select min(taken_at) from snapshots where cluster = ? and list_contains(?, kind) and status = 'ok'",
+        [cluster, kinds],
+    ).fetchall()
+    if first is None:
+        return f"{cluster} has no good snapshot of {KINDS[kind].plural}."
+    return f"{cluster} was first observed at {rfc3339(first)}." if at and at < first else None
+
+
+def require(reader: Reader, kind: str, cluster: str, at: datetime | None, name: str) -> None:
+    if not overview(reader, kind, cluster, at, name).fetchall():
+        others = [row[0] for row in overview(reader, kind, cluster, at).fetchall() if row[0]]
+        when = f"at {rfc3339(at)}" if at else "in its latest state"
+        story = f' "nodeledger node {name}" says when it was there.' if kind == "Node" else ""
+        raise NodeledgerError(f'{cluster} has no {kind} "{name}" {when}. {suggest(name, others)}{story}')
 
 
 def as_list(documents: list[dict[str, Any]]) -> dict[str, Any]:

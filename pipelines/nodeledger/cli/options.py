@@ -19,7 +19,7 @@ PARTIAL = 3
 """The exit status of work that was done in part."""
 
 
-class _Parsed(click.ParamType):
+class _Parsed(click.ParamType[datetime | timedelta]):
     def __init__(self, name: str, parse: Callable[[str], datetime | timedelta]) -> None:
         self.name, self._parse = name, parse
 

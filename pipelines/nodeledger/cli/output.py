@@ -1,6 +1,7 @@
 """Results on stdout, messages and progress on stderr."""
 
 import csv
+import json
 import os
 import shutil
 import sys
@@ -58,7 +59,11 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
 def show_result(result: "Connection", form: str) -> int:
     """Print what a connection has just executed, and return the number of rows."""
     names = [column[0] for column in result.description]
-    return show(names, (row for rows in iter(lambda: result.fetchmany(5000), []) for row in rows), form)
+    rows: Iterable[Row] = (row for rows in iter(lambda: result.fetchmany(5000), []) for row in rows)
+    is_json = [str(column[1]) == "JSON" for column in result.description]
+    if form == "json" and any(is_json):
+        rows = ([json.loads(v) if nested and v else v for v, nested in zip(row, is_json, strict=True)] for row in rows)
+    return show(names, rows, form)
 
 
 def show(names: Sequence[str], rows: Iterable[Row], form: str) -> int:

@@ -1,5 +1,6 @@
 """What counts as an object's content, who the object is, and fingerprints of that content."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,8 +18,8 @@ _HEARTBEAT = "lastHeartbeatTime"
 _encode = msgspec.json.Encoder().encode
 encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder().decode
-_one_level = msgspec.json.Decoder(_RawObject).decode
-_two_levels = msgspec.json.Decoder(dict[str, _RawObject | str]).decode
+_one_level: Callable[[Any], Json] = msgspec.json.Decoder(_RawObject).decode
+_two_levels: Callable[[Any], Json] = msgspec.json.Decoder(dict[str, _RawObject | str]).decode
 _conditions = msgspec.json.Decoder(list[_RawObject]).decode
 
 
@@ -38,7 +39,6 @@ class Sighting(NamedTuple):
 
 def sight(kind: str, document: bytes | msgspec.Raw) -> Sighting:
     """Identify and fingerprint a document, building next to no Python objects."""
-    parts: Json
     try:
         try:
             parts = _two_levels(document)

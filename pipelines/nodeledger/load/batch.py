@@ -10,7 +10,7 @@ from nodeledger.flatten.policy import Policy
 from nodeledger.load import admission
 from nodeledger.load.admission import Arrival
 from nodeledger.load.merge import merge, sql_for
-from nodeledger.load.plan import Fingerprint, Plan, Run, digest_of
+from nodeledger.load.plan import Fingerprint, Plan, Receipt, Run, digest_of
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.tables import KINDS, TABLES
 from nodeledger.warehouse.engine import literal
@@ -60,16 +60,19 @@ class Loader:
             else:
                 new.append(arrival)
         self.result.warnings += identities.warnings
-        digests: dict[str, str | None] = {a.entry.name: None for a in new if a.entry.attempt.status == "failed"}
+        receipts = {a.entry.name: Receipt() for a in new if a.entry.attempt.status == "failed"}
         for kind in KINDS:
-            digests |= self._merge([a for a in new if a.entry.attempt.kind == kind and a.entry.name not in digests])
-        self._record([(arrival.entry, digests[arrival.entry.name]) for arrival in new if arrival.entry.name in digests])
+            receipts |= self._merge([a for a in new if a.entry.attempt.kind == kind and a.entry.name not in receipts])
+        loaded = [arrival.entry for arrival in new if arrival.entry.name in receipts]
+        record(self._tx, [(entry.attempt, receipts[entry.name]) for entry in loaded])
+        self.result.loaded += [entry.attempt for entry in loaded]
+        self.finished += [entry.name for entry in loaded]
         self._tx.drop_unused()
         if self._progress:
             self._progress(len(self.finished) + len(self.result.set_aside), self._total)
 
-    def _merge(self, arrivals: list[Arrival]) -> dict[str, str]:
-        """Merge the snapshots that can be flattened, halving the batch to find any that cannot. Gives their digests."""
+    def _merge(self, arrivals: list[Arrival]) -> dict[str, Receipt]:
+        """Merge the snapshots that can be flattened, halving the batch to find any that cannot."""
         if not arrivals:
             return {}
         try:
@@ -82,7 +85,7 @@ class Loader:
             return self._merge(arrivals[: len(arrivals) // 2]) | self._merge(arrivals[len(arrivals) // 2 :])
         self.result.changed_objects += len(plan.patches)
         self.result.mass_endings += plan.mass_endings
-        return plan.digests
+        return plan.receipts
 
     def _apply(self, arrivals: list[Arrival]) -> tuple[Plan, bool]:
         tx, kind = self._tx, arrivals[0].entry.attempt.kind
@@ -138,9 +141,9 @@ class Loader:
             digest = digest_of(arrival.entry.attempt.kind, tx.warehouse.inbox.documents(arrival.entry.name))
         if digest == arrival.twin_digest:
             return True
-        files, touched = dict(tx.manifest.files), dict(tx.touched)
+        files = dict(tx.manifest.files)
         _, changed = self._apply([arrival])
-        tx.manifest.files, tx.touched = files, touched
+        tx.manifest.files = files
         return not changed
 
     def _blame(self, entry: Entry, error: Unflattenable) -> None:
@@ -150,16 +153,16 @@ class Loader:
             '"nodeledger load --retry" tries it again.',
         )
 
-    def _record(self, loaded: list[tuple[Entry, str | None]]) -> None:
-        if loaded:
-            rows = (_ledger_row(entry.attempt, digest) for entry, digest in loaded)
-            self._tx.append(self._tx.connection, "snapshots", table_values(self._tx, "snapshots", list(rows)))
-        self.result.loaded += [entry.attempt for entry, _ in loaded]
-        self.finished += [entry.name for entry, _ in loaded]
 
-
-def _ledger_row(attempt: Attempt, digest: str | None) -> tuple[object, ...]:
-    return tuple(digest if name == "digest" else getattr(attempt, name) for name in TABLES["snapshots"].names)
+def record(tx: Transaction, attempts: list[tuple[Attempt, Receipt]]) -> None:
+    """Add attempts to the ledger."""
+    names = TABLES["snapshots"].names
+    rows = [
+        [getattr(receipt if name in Receipt._fields else attempt, name) for name in names]
+        for attempt, receipt in attempts
+    ]
+    if rows:
+        tx.append(tx.connection, "snapshots", table_values(tx, "snapshots", rows))
 
 
 def table_values(tx: Transaction, table: str, rows: Sequence[Sequence[object]]) -> str:

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from nodeledger.resources import statement
 from nodeledger.tables import Table, tables_of
-from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, scalar
-from nodeledger.warehouse.transaction import Transaction, timestamp
+from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, scalar, timestamp
+from nodeledger.warehouse.transaction import Transaction
 
 _PATCHES_AT_ONCE = 4000
 """Bounds the memory of comparing rows when a great many objects changed."""
@@ -68,6 +68,26 @@ def merge(tx: Transaction, kind: str, patches: str, staged: Mapping[str, str], s
 
     largest_first = sorted(tables, key=lambda table: -sum(file.size for file in tx.manifest.current(table.name)))
     return any(side_by_side(tx, merge_table, largest_first))
+
+
+def rejoin(tx: Transaction, table: Table) -> None:
+    """Join the versions that touch and, after a correction in place, are equal."""
+    cursor, rows = tx.connection, tx.rows(table.name)
+    objects = scalar(cursor, f"select count(*) from (select distinct cluster, {table.key} from ({rows}))")
+    slices = 1 + objects // (10 * _PATCHES_AT_ONCE)
+    cursor.execute(f"""
+        create or replace temp table merged as {no_rows(table)};
+        create or replace temp view delta as
+            select * exclude (valid_from, valid_to), valid_from as moment, 0 as weight from ({no_rows(table)})
+    """)
+    for number in range(slices):
+        cursor.execute(f"""
+            create or replace temp view affected as select * from ({rows}) where hash({table.key}) % {slices} = {number};
+            insert into merged {sql_for("rejoin", table)}
+        """)
+    tx.manifest.files[table.name] = []
+    tx.append(cursor, table.name, "select * from merged where valid_to is not null")
+    tx.set_current(cursor, table.name, "select * from merged where valid_to is null")
 
 
 class _TableMerge:
@@ -138,10 +158,11 @@ class _TableMerge:
                     {self.by_object} and this.valid_to >= {timestamp(self.since)}""",
             )
         tx.append(cursor, name, f"select * from ({result}) where valid_to is not null")
+        replaced = tx.manifest.current(name)
         tx.set_current(
             cursor,
             name,
-            f"""select * from ({tx.scan(tx.manifest.current(name))}) as this anti join {self.touched} as other {self.by_object}
+            f"""select * from ({tx.scan(replaced)}) as this anti join {self.touched} as other {self.by_object}
                 union all select * from ({result}) where valid_to is null""",
         )
-        tx.touched[name] = [*tx.touched.get(name, []), f"select cluster, object from {self.touched}"]
+        tx.lineage[tx.manifest.current(name)[0].name] = replaced[0].name, self.touched

@@ -24,6 +24,13 @@ class Fingerprint(NamedTuple):
     canonical: str | None
 
 
+class Receipt(NamedTuple):
+    """What the ledger says of a snapshot's content. An object that a file repeats counts once."""
+
+    object_count: int | None = None
+    digest: str | None = None
+
+
 @dataclass
 class Run:
     """Snapshots of one cluster, in order, with no stored snapshot between them. So one stored state lies under all."""
@@ -42,7 +49,7 @@ class Plan:
         self._staged: dict[str, list[str]] = {}
         self.patches: list[tuple[str, str, datetime, datetime | None]] = []
         self.fingerprints: list[tuple[str, str, str, str | None, str | None, datetime]] = []
-        self.digests: dict[str, str] = {}
+        self.receipts: dict[str, Receipt] = {}
         self.mass_endings: list[MassEnding] = []
 
     def add(self, run: Run) -> None:
@@ -76,7 +83,7 @@ class Plan:
             for uid in gone:
                 del state[uid]
                 cut(uid, time, reopen=uid in run.known)
-            self.digests[entry.name] = _digest(seen.values())
+            self.receipts[entry.name] = Receipt(len(seen), _digest(seen.values()))
             if self._kind == "Node" and entry.attempt.status == "ok" and len(gone) * 2 > before:
                 self.mass_endings.append(MassEnding(run.cluster, time, len(gone), before))
 

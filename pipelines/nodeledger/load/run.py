@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from nodeledger.config import NO_CONFIG, Config
+from nodeledger.config import NO_CONFIG, ConfigSource, read_config
 from nodeledger.flatten.policy import rules_for
 from nodeledger.load import summaries
 from nodeledger.load.batch import Loader, Unflattenable, blaming_content
 from nodeledger.load.commit import Change, transact
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.warehouse.inbox import Entry, Reason
-from nodeledger.warehouse.location import Warehouse
+from nodeledger.warehouse.location import Location, Warehouse
 from nodeledger.warehouse.storage import Conflict
 from nodeledger.warehouse.transaction import Transaction
 
@@ -18,9 +18,10 @@ _BATCH_ENTRIES = 20_000
 
 
 def load_inbox(
-    warehouse: Warehouse, config: Config = NO_CONFIG, *, retry: bool = False, progress: Progress | None = None
+    warehouse: Location = None, config: ConfigSource = None, *, retry: bool = False, progress: Progress | None = None
 ) -> LoadResult:
     """Load all that waits in one commit, and bring the mirror and the DuckDB file up to date."""
+    warehouse, config = Warehouse(warehouse), read_config(config)
     if not warehouse.storage.exists():
         raise warehouse.missing()
     if retry:

@@ -9,9 +9,9 @@ from datetime import UTC, datetime, time
 from nodeledger.resources import statement
 from nodeledger.tables import SUMMARIES, Table
 from nodeledger.warehouse import catalog
-from nodeledger.warehouse.engine import Connection, scalar
+from nodeledger.warehouse.engine import Connection, scalar, timestamp
 from nodeledger.warehouse.inbox import Attempt
-from nodeledger.warehouse.transaction import Transaction, end_column, timestamp
+from nodeledger.warehouse.transaction import Transaction, end_column
 
 DAWN = datetime.min.replace(tzinfo=UTC)
 """As `since`: make the summaries afresh."""

@@ -48,13 +48,18 @@ def definitions() -> dict[str, Definition]:
         for name in names_in("sql", folder):
             sql = statement(f"{folder}/{name}")
             found[name] = Definition(name, sql, *read_header(sql), is_view=folder == "views")
-    for table in HISTORY:
-        sql = statement("table_at").format(table=table)
-        found[f"{table}_at"] = Definition(f"{table}_at", sql, f"The rows of {table} at a time.", {}, is_view=False)
+    for name in HISTORY:
+        sql = at_macro(name, f"{name}_history")
+        found[f"{name}_at"] = Definition(f"{name}_at", sql, f"The rows of {name} at a time.", {}, is_view=False)
     for table in (table for table in HISTORY.values() if "extra" in table.names):
         name, doc = f"{table.name}_json", f"A row of {table.name} in the API's own shape."
         found[name] = Definition(name, f"create macro {name}(r) as {_as_json(table)}", doc, {}, is_view=False)
     return found
+
+
+def at_macro(table: str, versions: str) -> str:
+    """The statement that makes `T_at` over a relation with the table's versions, which may use `moment`."""
+    return statement("table_at").format(table=table, versions=versions)
 
 
 def _as_json(table: Table) -> str:

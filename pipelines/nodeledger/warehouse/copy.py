@@ -12,9 +12,9 @@ import msgspec
 
 from nodeledger.tables import PUBLIC, Table
 from nodeledger.warehouse import catalog
-from nodeledger.warehouse.engine import Connection, literal, no_rows, scalar, scan
+from nodeledger.warehouse.engine import Connection, literal, no_rows, scalar, scan, timestamp
 from nodeledger.warehouse.manifest import DataFile
-from nodeledger.warehouse.transaction import Transaction, end_column, timestamp
+from nodeledger.warehouse.transaction import Transaction, end_column
 
 FILE_NAME = "nodeledger.duckdb"
 
@@ -125,8 +125,7 @@ def _sync(tx: Transaction, cursor: Connection, table: Table, had: list[DataFile]
     name, current = table.name, tx.manifest.current(table.name)
     differing = set(had) ^ set(tx.manifest.files[name])
     if table.role != "ledger" and differing & set(current):
-        if name in tx.touched and tx.base.current(name) and set(tx.base.current(name)) <= set(had):
-            touched = " union all ".join(tx.touched[name])
+        if touched := _objects_changed(tx, current[0].name, {file.name for file in had}):
             match = f"other.cluster = this.cluster and other.object = this.{table.key}"
             cursor.execute(f"""
                 delete from {name} as this using ({touched}) as other where {match};
@@ -142,3 +141,12 @@ def _sync(tx: Transaction, cursor: Connection, table: Table, had: list[DataFile]
         cursor.execute(f"delete from {target} where {within}")
         if files:
             cursor.execute(f"insert into {target} {tx.scan(files)} where {within}")
+
+
+def _objects_changed(tx: Transaction, file: str, had: set[str]) -> str | None:
+    """A query for the objects whose open rows differ from the copy's, if this transaction's merges account for all."""
+    tables = []
+    while file in tx.lineage:
+        file, touched = tx.lineage[file]
+        tables.append(f"select cluster, object from memory.{touched}")
+    return " union all ".join(tables) if file in had else None

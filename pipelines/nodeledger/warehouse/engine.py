@@ -1,6 +1,7 @@
 """DuckDB, set up the same way everywhere, and the only places where a value becomes SQL text."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 import duckdb
@@ -20,6 +21,10 @@ def open_engine(**settings: Any) -> Connection:
 def literal(text: str) -> str:
     """For the statements that take no parameters, such as a view's definition."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def timestamp(time: datetime) -> str:
+    return f"timestamptz {literal(time.isoformat())}"
 
 
 def identifier(name: str) -> str:

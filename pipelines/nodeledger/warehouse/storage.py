@@ -5,7 +5,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Protocol
 
@@ -52,6 +52,9 @@ class Storage(Protocol):
 
     def writing(self) -> AbstractContextManager[Path]:
         """Wait for other writers where that is possible, and yield an empty scratch folder."""
+
+    def settled(self) -> AbstractContextManager[object]:
+        """Give a writer that is at work the time to finish."""
 
     def mirror(self, folder: str, files: Mapping[str, str]) -> None:
         """Make `folder` hold exactly these file names, each with the bytes of the name that it maps to."""
@@ -124,6 +127,13 @@ class DiskStorage:
                 yield scratch
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
+
+    @contextmanager
+    def settled(self) -> Iterator[None]:
+        from filelock import FileLock
+
+        with FileLock(self._root / ".lock") if os.access(self._root, os.W_OK) else nullcontext():
+            yield
 
     def mirror(self, folder: str, files: Mapping[str, str]) -> None:
         target = self._root / folder

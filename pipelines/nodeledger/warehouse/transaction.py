@@ -14,7 +14,7 @@ import xxhash
 from nodeledger.errors import NodeledgerError
 from nodeledger.tables import TABLES
 from nodeledger.times import now
-from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, open_engine, scan
+from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, open_engine, scan, timestamp
 from nodeledger.warehouse.location import NoWarehouse, Warehouse
 from nodeledger.warehouse.manifest import DataFile, Manifest
 
@@ -56,8 +56,8 @@ class Transaction:
             **engine,
         )
         warehouse.storage.attach(self.connection)
-        self.touched: dict[str, list[str]] = {}
-        """For a table whose open rows only `merge` changed: queries for the (cluster, object) pairs that it changed."""
+        self.lineage: dict[str, tuple[str, str]] = {}
+        """For a current file that a merge wrote: the file that it replaced, and a table of the objects that differ."""
         self._fresh: dict[str, Path] = {}
         for table in TABLES.values():
             if table.name not in self.manifest.files:
@@ -173,10 +173,6 @@ class Transaction:
 
     def _live(self) -> set[str]:
         return {file.name for files in self.manifest.files.values() for file in files}
-
-
-def timestamp(time: datetime) -> str:
-    return f"timestamptz {literal(time.isoformat())}"
 
 
 def _generation(name: str) -> int:

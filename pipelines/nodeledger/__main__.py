@@ -1,0 +1,3 @@
+from nodeledger.cli import main
+
+main(prog_name="nodeledger")

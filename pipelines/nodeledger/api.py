@@ -1,0 +1,34 @@
+"""The part of the Python API that is not simply another module's function."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from nodeledger.config import NO_CONFIG, Config
+from nodeledger.errors import UsageError, suggest
+from nodeledger.flatten import content
+from nodeledger.flatten.objects import Version, flatten
+from nodeledger.flatten.policy import Policy, key_lists, rules_for
+from nodeledger.tables import KINDS
+from nodeledger.times import parse_time
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def to_tables(
+    documents: Iterable[Mapping[str, Any] | bytes],
+    *,
+    cluster: str = "default",
+    at: datetime | str = "now",
+    kind: str = "Node",
+    config: Config = NO_CONFIG,
+) -> "dict[str, pa.Table]":
+    """Flatten objects of one kind, as dicts or JSON, into the Arrow tables that a load would store. Nothing is written."""
+    if kind not in KINDS:
+        raise UsageError(f'unknown kind "{kind}". {suggest(kind, KINDS)}')
+    policy, time = Policy(key_lists(config), rules_for(config)), parse_time(at)
+    sightings = (content.sight(kind, d if isinstance(d, bytes) else msgspec.json.encode(d)) for d in documents)
+    return flatten(kind, (Version(cluster, s.uid, content.parse(s, policy), time) for s in sightings), policy)
