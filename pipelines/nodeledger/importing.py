@@ -54,7 +54,8 @@ def import_files(
     """
     if not cluster.strip() or cluster != _storable(cluster):
         raise UsageError("the cluster's name is empty or is not valid text. Give one with --cluster.")
-    names = list(dict.fromkeys(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths)))
+    given: Iterable[PathName] = [paths] if isinstance(paths, str | os.PathLike) else paths
+    names = list(dict.fromkeys(os.fspath(path) for path in given))
     settings = read_config(config)
     run = _Import(Warehouse(warehouse), cluster, None if at is None else parse_time(at), force)
     run.warehouse.admit(demo=settings.demo)

@@ -1,5 +1,6 @@
 """The objects in one file, by kind: lists opened, kinds recognised and watch events replayed."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -138,6 +139,10 @@ class _Reader:
         group = (api_version or "").rpartition("/")[0]
         if name in KINDS and (group == KINDS[name].group or (not api_version and name != "NodePool")):
             return name
+        letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKC", name))).lower()
+        for kind in KINDS.values():  # Passing over a misspelled Node would count it as deleted.
+            if (letters, group) == (kind.name.lower(), kind.group):
+                raise Refused(f'it has an object of the kind "{name}". Spell it "{kind.name}".')
         self._found.others[f"{name}.{group}" if group else name] += 1
         return None
 

@@ -5,7 +5,7 @@ from nodeledger.errors import NodeledgerError
 MAX_BYTES = 4 << 30
 """Of one file, before and after gzip. kubectl's indented JSON for 50,000 nodes is under 2 GiB."""
 MAX_YAML_BYTES = 256 << 20
-"""YAML is parsed whole, in several times its size."""
+"""YAML takes several times its size in memory. kubectl's for 5,000 nodes is under 100 MiB."""
 MAX_OBJECT_BYTES = 32 << 20
 """etcd keeps no object over 1.5 MiB by default."""
 MAX_ALIASED_VALUES = 100_000

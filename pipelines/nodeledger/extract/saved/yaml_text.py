@@ -16,31 +16,29 @@ _END = r"(?:[ \t]*+(?:[\r\n#,\]}]|\Z)|:\s)"
 _TEXT_LIKE_A_NUMBER = re.compile(rf"[-:,\n][ \t]++(?=[-+]?[._\d][-+.\w]*+{_END})(?!{_NUMBER}{_END})")
 # The parser overflows the stack on deep blocks. Each level takes a column, and it bounds brackets by itself.
 _DEEP_BLOCK = re.compile(r"\n[-?: \t]{1000}[-?: \t]*+\S")
+_OPEN_ITEMS = re.compile(r"\nitems:\s*\Z")
+_KUBECTL_ITEMS = re.compile(r"\nitems:(?=\n- )")
+_AFTER_ITEMS = re.compile(r"\n(?!- )[^ \n]")
+_PIECE = 1 << 20
+_PREFIX = f"x{uuid.uuid4().hex}"
 
 
 def as_json(text: str) -> list[bytes]:
     """Each document that is not empty."""
     if "\0" in text:  # The parser would take it for the end.
         raise Refused(f"it has NUL bytes, as a file that was not fully written does. {SAVE_AGAIN}")
-    text = "\n" + text.replace("\r\n", "\n").replace("\r", "\n")
-    if _DEEP_BLOCK.search(text):
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if _DEEP_BLOCK.search(text) or _DEEP_BLOCK.match(f"\n{text[:_PIECE]}"):
         raise Refused(TOO_DEEP)
-    if text.rstrip().endswith("\nitems:"):
+    if _OPEN_ITEMS.search(text):
         raise Refused(CUT)
-    # A prefix makes such a scalar text. Taking it out again also undoes a match inside a longer string.
-    prefix = f"x{uuid.uuid4().hex}"
     try:
-        marked = _TEXT_LIKE_A_NUMBER.sub(rf"\g<0>{prefix}", text[1:])
-        parsed: Any = yaml_rs.loads(marked, parse_datetime=False, alias_limits=_alias_limits(text))
-        if "<<:" in text:
-            parsed = _merged(parsed)
-        documents = [
-            document for document in (parsed if isinstance(parsed, list) else [parsed]) if document is not None
-        ]
-        encoded = [msgspec.json.encode(document).replace(prefix.encode(), b"") for document in documents]
+        parsed = _parse_in_pieces(text) or _parse(text, _alias_budget(text))
+        documents = [one for one in (parsed if isinstance(parsed, list) else [parsed]) if one is not None]
+        encoded = [_encode(document) for document in documents]
     except (ValueError, TypeError) as error:
         # The lines between these two quote the file, which may be one with secrets, passed by mistake.
-        first, *rest = str(error).replace(prefix, "").splitlines()
+        first, *rest = str(error).replace(_PREFIX, "").splitlines()
         cause = ": ".join([first.removeprefix("YAML parse error "), *rest[-1:]])
         raise Refused(f"it is cut off or is not valid YAML ({cause}). {SAVE_AGAIN}") from None
     if any(map(_is_cut_list, documents)):
@@ -50,10 +48,43 @@ def as_json(text: str) -> list[bytes]:
     return encoded
 
 
-def _alias_limits(text: str) -> yaml_rs.AliasLimits:
+def _parse(text: str, aliased_values: int) -> Any:
+    # The prefix makes a scalar text. Taking it out again also undoes a match inside a longer string.
+    marked = _TEXT_LIKE_A_NUMBER.sub(rf"\g<0>{_PREFIX}", text)
+    limits = yaml_rs.AliasLimits(max_total_replayed_events=aliased_values)
+    parsed = yaml_rs.loads(marked, parse_datetime=False, alias_limits=limits)
+    return _merged(parsed) if "<<:" in text else parsed
+
+
+def _encode(value: Any) -> bytes:
+    return msgspec.json.encode(value).replace(_PREFIX.encode(), b"")
+
+
+def _parse_in_pieces(text: str) -> dict[str, Any] | None:
+    """A long list in kubectl's layout, a few items at a time, because parsing takes ten times the text's size.
+
+    None for anything else, and for a fault: parsing the whole then gives its true line.
+    """
+    if len(text) <= _PIECE or "\n---" in text or not (items := _KUBECTL_ITEMS.search(text)):
+        return None
+    start = items.end()
+    end = after.start() if (after := _AFTER_ITEMS.search(text, start)) else len(text)
+    earlier = []
+    try:
+        while (cut := text.find("\n- ", start + _PIECE, end)) > 0:
+            earlier += [msgspec.Raw(_encode(item)) for item in _parse(text[start:cut], 0)]
+            start = cut
+        document: dict[str, Any] = _parse(text[: items.end()] + text[start:], 0)
+        document["items"][:0] = earlier
+    except (ValueError, TypeError, KeyError):
+        return None
+    return document
+
+
+def _alias_budget(text: str) -> int:
     """The parser's own limit lets aliases nest until it crashes, and copy a long string until memory runs out."""
     longest = max(map(len, text.split("\n"))) if " &" in text else 1
-    return yaml_rs.AliasLimits(max_total_replayed_events=min(MAX_ALIASED_VALUES, MAX_YAML_BYTES // longest))
+    return min(MAX_ALIASED_VALUES, MAX_YAML_BYTES // longest)
 
 
 def _is_cut_list(document: Any) -> bool:

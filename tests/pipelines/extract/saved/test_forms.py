@@ -4,8 +4,9 @@ import os
 import threading
 
 import pytest
+import yaml
 
-from nodeledger.extract.saved import content
+from nodeledger.extract.saved import content, yaml_text
 from nodeledger.extract.saved.path import read_path
 from nodeledger.extract.saved.refusals import Refused
 from tests.support.nodes import hour
@@ -54,6 +55,18 @@ def test_a_file_big_enough_to_be_mapped_reads_the_same(form, monkeypatch):
     monkeypatch.setattr(content, "_SMALL", 10)
     monkeypatch.setattr(content, "_CHUNK", 7)
     assert read(save("nodes", FORMS[form])) == {"Node": NODES}
+
+
+@pytest.mark.parametrize("aliases", [False, True])
+def test_a_yaml_list_long_enough_to_be_parsed_in_pieces_reads_the_same(aliases, monkeypatch):
+    monkeypatch.setattr(yaml_text, "_PIECE", 700)
+    labels = {"script": "- one\n- two\n", "hash": "1e999"}
+    nodes = [beating(f"n{number}", labels=labels if aliases else dict(labels)) for number in range(9)]
+    text = yaml.safe_dump(listed(*nodes))
+    assert (yaml_text._parse_in_pieces(text) is None) == aliases
+    assert read(save("nodes", text)) == {"Node": nodes}
+    with pytest.raises(Refused, match="cut off"):
+        read_path(save("cut", text[: text.rindex("- apiVersion")]))
 
 
 def test_a_named_pipe_is_read_like_a_file():
@@ -122,6 +135,18 @@ def test_a_heartbeat_that_cannot_be_the_time_of_saving_gets_a_warning():
     [future] = read_path(save("future.json", listed(beating("a", 24 * 365 * 200)))).warnings
     assert "older than a change that it records at 2026-01-01T05:00:00Z" in stale
     assert "in the future" in future
+
+
+def test_every_real_file_reads_without_force_as_another_parser_reads_it(corpus):
+    files = [*corpus.glob("*.json"), *corpus.glob("*.yaml")]
+    assert files
+    for file in files:
+        text = file.read_text()
+        expected = []
+        for value in [json.loads(text)] if text[0] in "[{" else filter(None, yaml.safe_load_all(text)):
+            expected += value if isinstance(value, list) else value.get("items", [value.get("object", value)])
+        [found] = read(str(file), at=None if "lastHeartbeatTime" in text else hour(0)).values()
+        assert found == [one for one in expected if one.get("kind") != "Service"], file.name
 
 
 def events(*pairs):

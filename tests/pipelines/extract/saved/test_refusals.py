@@ -42,6 +42,7 @@ BAD = {
     "a yaml list cut at its items": ("apiVersion: v1\nkind: NodeList\nmetadata: {}\nitems:\n", "cut off"),
     "an item that is no object": (listed(NODES[0], None), "Node number 2"),
     "a node with no name": (listed(NODES[0], {"kind": "Node", "metadata": {}}), "Node number 2"),
+    "a misspelled kind": (listed(NODES[0], NODES[1] | {"kind": "node "}), 'Spell it "Node"'),
     "two dumps in one file": (JSON + json.dumps(listed(beating("a", 1))), '"a" twice'),
     "python's to_dict": ({"api_version": "v1", "kind": "NodeList", "items": NODES}, "Python client"),
 }
