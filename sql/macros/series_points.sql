@@ -16,16 +16,10 @@ points as (
     select cluster, step_number, ts, stale_after
     from cluster_cadence
     join grid on ts between first_ok_at and stale_at
-),
-
-ledger as (
-    select cluster, taken_at, status, lead(status) over (partition by cluster order by taken_at) as next_status
-    from snapshots
-    where kind = 'Node' and status in ('ok', 'retired')
 )
 
 select p.cluster, step_number, ts, taken_at as observed_at, ts > taken_at + stale_after as is_stale
 from points as p
-asof join ledger as l on l.cluster = p.cluster and l.taken_at <= p.ts
+asof join snapshot_steps as l on l.cluster = p.cluster and l.taken_at <= p.ts
 -- State is carried across a gap only if an observation closes it.
 where status = 'ok' and (next_status = 'ok' or ts <= taken_at + stale_after)

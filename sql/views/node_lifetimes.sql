@@ -12,6 +12,7 @@
 -- ended_by: removed, or retired or rebuilt if it went with its cluster, which is not churn. NULL while it is there.
 -- lifetime_hours: From created_at to midway between last_seen_at and gone_at. NULL unless it was removed.
 -- reboots: How often its boot id was seen to change.
+-- was_absent: True if it went and came back under the same uid.
 -- gpu_count: The most physical GPUs that it ever showed, since the device plugin registers late.
 -- last_taints: Its taints when last seen, as key=value:Effect.
 -- removal_hint: What those taints say of why it went: disruption, interruption, repair, scale-down or shutdown.
@@ -24,7 +25,9 @@ with lives as (
         max(valid_from) as last_version_at,
         arg_max_null(valid_to, valid_from) as gone_at,
         greatest(count(distinct nullif(boot_id, '')) - 1, 0) as reboots,
-        max(gpu_count) as gpu_count
+        max(gpu_count) as gpu_count,
+        coalesce(sum(epoch_us(valid_to) - epoch_us(valid_from)), 0)
+            < epoch_us(coalesce(gone_at, last_version_at)) - epoch_us(first_seen_at) as was_absent
     from nodes_history
     group by cluster, node_uid
 ),
@@ -39,13 +42,6 @@ breaks as (
         min(taken_at) as record_starts_at
     from cluster_breaks
     group by cluster
-),
-
--- Each observation under the time of the snapshot after it, which is NULL for the last, as gone_at is for a live node.
-last_sightings as (
-    select cluster, taken_at as last_seen_at, lead(taken_at) over (partition by cluster order by taken_at) as next_at
-    from snapshots
-    where kind = 'Node' and status in ('ok', 'retired')
 ),
 
 tainted as (
@@ -64,7 +60,7 @@ dated as (
         l.*,
         n.node_name, n.pool, n.instance_type, n.capacity_type, n.zone, n.region, n.provider, n.instance_id,
         n.is_virtual, n.cpu_capacity, n.memory_capacity_bytes, n.created_at,
-        coalesce(s.last_seen_at, l.last_version_at) as last_seen_at,
+        coalesce(s.taken_at, l.last_version_at) as last_seen_at,
         greatest(
             least(n.created_at, l.first_seen_at),
             b.record_starts_at,
@@ -79,7 +75,7 @@ dated as (
     from lives as l
     join nodes_history as n on n.cluster = l.cluster and n.node_uid = l.node_uid and n.valid_from = l.last_version_at
     left join breaks as b on b.cluster = l.cluster
-    left join last_sightings as s on s.cluster = l.cluster and s.next_at is not distinct from l.gone_at
+    left join snapshot_steps as s on s.cluster = l.cluster and s.next_at is not distinct from l.gone_at
 )
 
 select
@@ -101,6 +97,7 @@ select
         hours_between(least(created_at, first_seen_at), last_seen_at) + hours_between(last_seen_at, gone_at) / 2, 6
     ) end as lifetime_hours,
     reboots,
+    was_absent,
     coalesce(t.last_taints, []) as last_taints,
     case when ended_by = 'removed' then t.removal_hint end as removal_hint,
     provider,

@@ -1,0 +1,90 @@
+"""The charts that pages share. Every time is drawn in UTC, whatever the browser's zone."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from nodeledger.dashboard.colours import TONES
+from nodeledger.dashboard.scope import Scope
+from nodeledger.dashboard.source import Row
+
+_TICKS = {"hours": "%H:%M", "minutes": "%H:%M", "seconds": "%H:%M:%S", "date": "%b %d", "week": "%b %d", "month": "%b %d"}
+_QUIET: dict[str, Any] = {"fontSize": 11, "fontWeight": "normal", "color": TONES["neutral"], "offset": 0}
+
+
+def chart(rows: Sequence[Row], *times: str) -> alt.Chart:
+    """Each of `times` is also there as text for `when`."""
+    words = {f"{name}_text": f"utcFormat(datum.{name}, '%Y-%m-%d %H:%M')" for name in times}
+    return alt.Chart(pd.DataFrame(rows)).transform_calculate(**words) if times else alt.Chart(pd.DataFrame(rows))
+
+
+def when(name: str, title: str = "time (UTC)") -> alt.Tooltip:
+    return alt.Tooltip(f"{name}_text:N", title=title)
+
+
+def widened(scope: Scope, rows: list[Row]) -> list[Row]:
+    """Stretches with a `drawn_from` that keeps the shortest visible. That of the last snapshot has no length yet."""
+    least = (scope.stop - scope.start) / 400
+    return [row | {"drawn_from": min(row["started_at"], row["ended_at"] - least)} for row in rows]
+
+
+def time_axis(scope: Scope, name: str) -> alt.X:
+    window = [moment.timestamp() * 1000 for moment in (scope.start, scope.stop)]
+    axis = alt.Axis(format=_TICKS, tickCount=8, labelOverlap=True, grid=False)
+    return alt.X(f"{name}:T", title="time (UTC)", axis=axis, scale=alt.Scale(type="utc", domain=window))
+
+
+def names_axis(name: str, names: Sequence[str], width: int = 200) -> alt.Y:
+    axis = alt.Axis(labelLimit=width, labelOverlap=False, maxExtent=width + 20)
+    return alt.Y(f"{name}:N", title=None, scale=alt.Scale(domain=list(dict.fromkeys(names))), axis=axis)
+
+
+def colour(name: str, colours: Mapping[str, str], legend: str | None = "top") -> alt.Color:
+    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
+    key = alt.Legend(orient=legend, title=None, labelLimit=210, symbolOpacity=1) if legend else None  # type: ignore[arg-type]
+    return alt.Color(f"{name}:N", scale=scale, legend=key)
+
+
+def over_time(scope: Scope, *layers: alt.Chart) -> Any:
+    """The layers, with the stretches shaded in which any of the clusters was not observed."""
+    gaps = scope.rows("gaps")
+    if not gaps:
+        return alt.layer(*layers)
+    tooltip = [alt.Tooltip("clusters:Q", title="clusters not observed"), when("started_at", "from"), when("ended_at", "to")]
+    shade = chart(gaps, "started_at", "ended_at").mark_rect(color=TONES["neutral"], opacity=0.33, clip=True)
+    shade = shade.encode(time_axis(scope, "started_at"), x2="ended_at:T", tooltip=tooltip)
+    return alt.layer(*layers, shade).properties(
+        title=alt.Title("shaded: a cluster was not observed", orient="bottom", anchor="end", dy=-18, **_QUIET)
+    )
+
+
+def stacked(
+    scope: Scope, rows: list[Row], series: str, colours: Mapping[str, str], height: int = 260, legend: str = "right"
+) -> None:
+    """Draw `nodes` at each `ts`, with the first of the colours at the bottom."""
+    if len({row["ts"] for row in rows}) < 2:
+        st.text("A trend needs two snapshots with such nodes in the window.")
+        return
+    places = {name: place for place, name in enumerate(colours)}
+    counts = {(row["ts"], row[series]): row["nodes"] for row in rows}
+    filled = [
+        {"ts": ts, series: name, "nodes": counts.get((ts, name), 0), "place": place}
+        for ts in {row["ts"] for row in rows}
+        for name, place in places.items()
+    ]
+    area = chart(filled, "ts").mark_area(interpolate="step-after", clip=True, opacity=0.92)
+    area = area.encode(
+        time_axis(scope, "ts"),
+        alt.Y("nodes:Q", title="nodes", axis=alt.Axis(tickMinStep=1), impute=None),
+        colour(series, dict(reversed(list(colours.items()))) if legend == "right" else colours, legend),
+        order="place:Q",
+        tooltip=[alt.Tooltip(f"{series}:N"), alt.Tooltip("nodes:Q", format=","), when("ts")],
+    )
+    draw(over_time(scope, area), height)
+
+
+def draw(figure: Any, height: int, **options: Any) -> None:
+    st.altair_chart(figure.properties(background="transparent"), width="stretch", height=height, **options)

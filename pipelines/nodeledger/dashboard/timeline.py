@@ -1,0 +1,135 @@
+"""The Timeline page: a lane for each node, its events, and the node as it was."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import altair as alt
+import streamlit as st
+
+from nodeledger.analytics.documents import as_yaml, documents_at
+from nodeledger.dashboard import charts, colours, markup
+from nodeledger.dashboard.markup import linked
+from nodeledger.dashboard.panel import panel, table_panel
+from nodeledger.dashboard.scope import Scope, node_link
+from nodeledger.dashboard.source import Row
+from nodeledger.errors import NodeledgerError
+from nodeledger.times import parse_time, rfc3339
+
+_CHANGE = {"event": "Event", "field": "Field", "old_value": "From", "new_value": "To"}
+_FACTS = ("pool", "instance_type", "capacity_type", "zone", "internal_ip", "instance_id")
+
+
+def show(scope: Scope) -> None:
+    with st.container(horizontal=True):
+        cluster = st.selectbox("Cluster", scope.clusters, key="show", bind="query-params", on_change=_close, width=320)
+        search = st.text_input(
+            "Find a node in any of the clusters",
+            placeholder="name, IP address or instance id",
+            key="find",
+            bind="query-params",
+            on_change=_close,
+        ).strip()
+    node = st.query_params.get("node", "")
+    own = replace(scope, clusters=[cluster])
+    listed = scope if search else own
+    found = {(row["cluster"], row["node_uid"]) for row in listed.rows("lanes", search=search, node=node)}
+    if node:
+        _node(own, node)
+    elif search and len(found) == 1:
+        cluster, only = found.pop()
+        _node(replace(scope, clusters=[cluster]), only)
+    with panel(listed, "lanes", "Nodes", search=search, node=node) as rows:
+        if rows:
+            _lanes(listed, rows)
+        else:
+            st.text("No such node was there in the window. Try a longer one.")
+    table_panel(
+        listed,
+        "events",
+        "Events",
+        {"observed_at": "Seen (UTC)", "cluster": "Cluster", "node_name": "Node", "pool": "Pool", **_CHANGE},
+        {"node_name": linked("node_name", _at_event)},
+        empty="Nothing changed in the window.",
+        height=420,
+        values={"search": search},
+    )
+
+
+def _close() -> None:
+    st.query_params.pop("node", None)
+    st.session_state["at"] = ""
+
+
+def _open() -> None:
+    for picked in st.session_state["lanes"]["selection"]["picked"]:
+        _close()
+        st.session_state["show"] = picked["cluster"]
+        st.query_params["node"] = picked["node_uid"]
+
+
+def _at_event(event: Row) -> str:
+    """A node that is gone opens as it was last seen."""
+    is_gone = event["event"] in ("removed", "record_ended")
+    return node_link(event) if is_gone else node_link(event, at=rfc3339(event["observed_at"]))
+
+
+def _lanes(scope: Scope, rows: list[Row]) -> None:
+    several = len({row["cluster"] for row in rows}) > 1
+    rows = [
+        row | {"lane": f"{row['cluster']} / {row['node_name']}" if several else row["node_name"]}
+        for row in charts.widened(scope, rows)
+    ]
+    lanes = list(dict.fromkeys(row["lane"] for row in rows))
+    facts = [f"{name}:N" for name in ("node_name", "state", "pool", "zone", "kubelet_version", "kernel_version")]
+    base = charts.chart(rows, "started_at", "ended_at").encode(
+        charts.time_axis(scope, "drawn_from"), charts.names_axis("lane", lanes, 340)
+    )
+    bars = base.mark_bar(height=11, clip=True, cursor="pointer").encode(
+        charts.colour("state", colours.by_meaning(["Ready", "cordoned", "not Ready"])),
+        x2="ended_at:T",
+        tooltip=[*facts, charts.when("started_at", "from"), charts.when("ended_at", "to")],
+    )
+    bars = bars.add_params(alt.selection_point("picked", fields=["cluster", "node_uid"], toggle=False))
+    reboots = base.transform_filter("datum.is_reboot").mark_point(
+        shape="diamond", size=70, filled=True, opacity=1, color="white", stroke="#333", strokeWidth=1
+    )
+    reboots = reboots.encode(tooltip=[charts.when("started_at", "reboot seen"), "kernel_version:N"])
+    shown, total = len({(row["cluster"], row["node_uid"]) for row in rows}), rows[0]["nodes_in_window"]
+    more = f"{shown} of {total:,} nodes: search, or shorten the window. " if shown < total else ""
+    st.html(markup.note(f"{more}Click a lane to open its node. A diamond is a reboot."))
+    charts.draw(charts.over_time(scope, bars, reboots), 17 * len(lanes) + 110, key="lanes", on_select=_open)
+
+
+def _node(scope: Scope, uid: str) -> None:
+    if not (versions := scope.rows("node", node=uid)):
+        st.text("This cluster has never had that node.")
+        return
+    node = versions[0]
+    facts = " · ".join(filter(None, [*scope.clusters, *(node[name] for name in _FACTS)]))
+    st.html(f"<h3>{markup.text(node['node_name'])}</h3>{markup.note(facts)}")
+    left, right = st.columns(2)
+    with left:
+        table_panel(
+            scope,
+            "node_events",
+            "Its life",
+            {"observed_at": "Seen (UTC)", **_CHANGE},
+            {"observed_at": linked("observed_at", lambda row: _at_event(row | {"cluster": scope.clusters[0], "node_uid": uid}))},
+            empty="Nothing is on record.",
+            height=340,
+            values={"node": uid},
+        )
+    with right, st.container(border=True, key="panel-yaml"):
+        last = node["valid_to"] - timedelta(microseconds=1) if node["valid_to"] else scope.stop
+        last = max(node["valid_from"], min(last, scope.stop))
+        typed = st.text_input("The node at (UTC)", placeholder=markup.time(last), key="at", bind="query-params")
+        try:
+            at = parse_time(typed) if typed.strip() else last
+            documents = documents_at(scope.reader, "Node", scope.clusters[0], at, node["node_name"])
+        except NodeledgerError as error:
+            st.text(str(error))
+            return
+        if same := [each for each in documents if (each["metadata"].get("uid") or node["node_name"]) == uid]:
+            st.code(as_yaml(same[0]), language="yaml", height=320)
+        else:
+            st.text(f"The node was not there at {markup.time(at)}.")

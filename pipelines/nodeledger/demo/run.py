@@ -1,0 +1,115 @@
+"""The demo's month, taken by the real extractor and loaded by the real loader."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import lru_cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from nodeledger.config import read_config
+from nodeledger.demo.machines import DAY, HOUR
+from nodeledger.demo.month import STEP, Moment
+from nodeledger.demo.server import SimulatedCluster, SimulatedFleet
+from nodeledger.demo.sites import SITES
+from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.extract.fleet import extract
+from nodeledger.extract.targets import resolve_targets
+from nodeledger.load.result import LoadResult, Progress
+from nodeledger.load.run import load_inbox
+from nodeledger.times import now, parse_time, rfc3339
+from nodeledger.warehouse.location import Location, Warehouse
+from nodeledger.warehouse.storage import MANIFEST
+
+DEFAULT_WAREHOUSE = "demo-warehouse"
+MONTH = 30 * DAY
+_CONFIG, _KUBECONFIG = "nodeledger.toml", "kubeconfig"
+
+
+def build(
+    warehouse: Location = None, until: datetime | str = "now", progress: Progress = lambda done, total: None
+) -> LoadResult:
+    """Replace what a demo warehouse holds with the month that ends at `until`. The same time gives the same rows."""
+    end = _month_end(until)
+    target = Warehouse(warehouse or DEFAULT_WAREHOUSE)
+    _clear(target)
+    steps = MONTH // STEP
+    moment = end
+
+    def clock() -> datetime:
+        return moment
+
+    with TemporaryDirectory() as folder, _fleet(Path(folder), clock, end) as path:
+        config = read_config(path)
+        targets = resolve_targets(config, kubeconfig=path.with_name(_KUBECONFIG))
+        nodes_only = replace(config, kinds=["Node"])
+        for step in range(steps + 1):
+            moment = end - MONTH + step * STEP
+            # The other kinds hardly change, so every fifth day is enough.
+            extract(targets, target.inbox, nodes_only if (end - moment) % (5 * DAY) else config, clock=clock)
+            progress(step, 2 * steps)
+    return load_inbox(target, config, progress=lambda done, total: progress(steps + steps * done // total, 2 * steps))
+
+
+@contextmanager
+def serve(warehouse: Location = None, progress: Progress = lambda done, total: None) -> Iterator[Path]:
+    """Build the month up to now, then go on serving its clusters as they are at each request.
+
+    Yields a config in the warehouse's folder that names them all. It is removed when they stop.
+    """
+    target, end = Warehouse(warehouse or DEFAULT_WAREHOUSE), _month_end("now")
+    if target.storage.folder is None:
+        raise UsageError(f"{target}: serving writes a kubeconfig beside the data. Name a folder with --warehouse.")
+    build(target, end, progress)
+    with _fleet(target.storage.folder, lambda: now().replace(microsecond=0), end) as path:
+        yield path
+
+
+def _month_end(until: datetime | str) -> datetime:
+    end = parse_time(until).replace(microsecond=0)
+    if end > now() or end.year < 2015:
+        raise UsageError(f"The demo cannot end at {rfc3339(end)}. Give a time from 2015 up to now.")
+    return end
+
+
+def _clear(warehouse: Warehouse) -> None:
+    storage = warehouse.storage
+    # A folder with other files may have a real nodeledger.toml, or a parquet/ that is not a warehouse's.
+    if not warehouse.is_demo() and storage.folder and storage.exists() and any(storage.folder.iterdir()):
+        raise NodeledgerError(
+            f"{warehouse} holds files that are not the demo's, so the demo leaves it alone. "
+            "Name a new folder with --warehouse."
+        )
+    warehouse.admit(demo=True)
+    with storage.writing():
+        stored = [name for folder in ("inbox/", "data/", "parquet/") for name in storage.sizes(folder)]
+        storage.delete([MANIFEST, "nodeledger.duckdb", "nodeledger.duckdb.wal", *stored])
+
+
+@contextmanager
+def _fleet(folder: Path, clock: Callable[[], datetime], until: datetime) -> Iterator[Path]:
+    """Serve every site as it is by the clock, and yield a config for them in the folder."""
+    state = lru_cache(len(SITES))(Moment.cluster)
+
+    def cluster(number: int) -> SimulatedCluster:
+        return state(Moment(clock(), until), SITES[number])
+
+    with SimulatedFleet({site.name: partial(cluster, number) for number, site in enumerate(SITES)}) as fleet:
+        try:
+            fleet.write_kubeconfig(folder / _KUBECONFIG)
+            (folder / _CONFIG).write_text(_config_text(), encoding="utf-8")
+            yield folder / _CONFIG
+        finally:
+            for name in (_CONFIG, _KUBECONFIG):
+                (folder / name).unlink(missing_ok=True)
+
+
+def _config_text() -> str:
+    # Were stale_after left to follow the cadence, a snapshot a minute would turn the whole month into gaps.
+    lines = ["demo = true", 'schedule = "* * * * *"', f'stale_after = "{3 * STEP // HOUR}h"']
+    for site in SITES:
+        tags = f'tags = {{ env = "{site.env}", team = "{site.team}" }}'
+        lines += ["", f"[clusters.{site.name}]", f'kubeconfig = "{_KUBECONFIG}"', tags]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,70 @@
+"""The `inbox` asset: a fan-out over batches of clusters, which are found when the run starts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+import msgspec
+
+from nodeledger.extract.outcomes import causes
+from nodeledger.extract.targets import Target, resolve_targets
+from nodeledger.orchestration.resources import HANDOFF, NodeledgerResource
+from nodeledger.warehouse.inbox import Attempt
+
+CHECK = "every_cluster_listed"
+
+
+@dg.op(out=dg.DynamicOut(io_manager_key=HANDOFF))
+def find_clusters(nodeledger: NodeledgerResource) -> Iterator[dg.DynamicOutput[Any]]:
+    """The config's clusters, in batches. A batch is known by its number, since a mapping key cannot be an ARN."""
+    with nodeledger.open() as (warehouse, config):
+        targets = resolve_targets(config)
+        warehouse.admit(demo=config.demo)
+    for number, start in enumerate(range(0, len(targets), config.batch_size)):
+        yield dg.DynamicOutput(_as_json(targets[start : start + config.batch_size]), f"batch_{number}")
+
+
+@dg.op(out=dg.Out(io_manager_key=HANDOFF), retry_policy=dg.RetryPolicy(max_retries=2))
+def snapshot_clusters(context: dg.OpExecutionContext, nodeledger: NodeledgerResource, batch: Any) -> Any:
+    """Snapshot a batch side by side. A cluster's failure is a value, because a step that raised would stop the load."""
+    from nodeledger.extract.fleet import extract
+
+    with nodeledger.open() as (warehouse, config):
+        taken = extract(msgspec.convert(batch, list[Target]), warehouse.inbox, config)
+    attempts = [entry.attempt for entry in taken.entries if entry.attempt.kind == "Node"]
+    for warning in taken.warnings:
+        context.log.warning(warning)
+    for cause in causes(attempts):
+        context.log.error(str(cause))
+    return _as_json(attempts)
+
+
+@dg.op(out={"result": dg.Out(dg.Nothing), "check": dg.Out(dg.Nothing)})
+def count_clusters(batches: list[Any]) -> Iterator[dg.Output[None] | dg.AssetCheckResult]:
+    """Say which clusters answered."""
+    attempts = [attempt for batch in batches for attempt in msgspec.convert(batch, list[Attempt])]
+    failed = [attempt.cluster for attempt in attempts if attempt.status == "failed"]
+    nodes = sum(attempt.object_count or 0 for attempt in attempts)
+    yield dg.Output(None, metadata={"clusters": len(attempts), "failed_clusters": len(failed), "nodes": nodes})
+    yield dg.AssetCheckResult(
+        passed=not failed,
+        severity=dg.AssetCheckSeverity.ERROR if len(failed) == len(attempts) else dg.AssetCheckSeverity.WARN,
+        description=f"Listed {len(attempts) - len(failed):,} of {len(attempts):,} clusters.",
+        metadata={"failed": failed, "errors": [str(cause) for cause in causes(attempts)]} if failed else {},
+    )
+
+
+def inbox_asset(key: dg.AssetKey, group: str) -> dg.AssetsDefinition:
+    check = dg.AssetCheckSpec(CHECK, asset=key, description="Every cluster's nodes could be listed.")
+
+    @dg.graph_asset(key=key, group_name=group, kinds={"kubernetes"}, check_specs=[check])
+    def inbox() -> dict[str, Any]:
+        """A snapshot of every cluster, durable and not yet loaded."""
+        counted, checked = count_clusters(find_clusters().map(snapshot_clusters).collect())
+        return {"result": counted, check.get_python_identifier(): checked}
+
+    return inbox
+
+
+def _as_json(value: object) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value))

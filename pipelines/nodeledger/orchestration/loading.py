@@ -1,0 +1,92 @@
+"""An asset for each table. One step makes them all, because a load is one commit."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from nodeledger.analytics.connection import Reader
+from nodeledger.load.result import LoadResult
+from nodeledger.orchestration.resources import NodeledgerResource
+from nodeledger.tables import HISTORY, PUBLIC, SUMMARIES, TABLES
+from nodeledger.warehouse import catalog
+from nodeledger.warehouse.engine import scan
+from nodeledger.warehouse.location import Warehouse
+
+POOL = "nodeledger_loader"
+CHECK = "nothing_set_aside"
+
+
+def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) -> dg.AssetsDefinition:
+    keys = {name: dg.AssetKey([*inbox.path[:-1], name]) for name in (*PUBLIC, *SUMMARIES)}
+    shared: dict[str, Any] = {"group_name": group, "kinds": {"parquet", "duckdb"}, "freshness_policy": freshness}
+    specs = [
+        dg.AssetSpec(keys[name], deps=[inbox], description=table.doc, metadata=_declared_schema(name), **shared)
+        for name, table in PUBLIC.items()
+    ] + [
+        dg.AssetSpec(keys[name], deps=map(keys.__getitem__, _sources(name)), description=_view(name).doc, **shared)
+        for name in SUMMARIES
+    ]
+    check = dg.AssetCheckSpec(CHECK, asset=keys["snapshots"], description="Every snapshot taken could be loaded.")
+
+    @dg.multi_asset(specs=specs, check_specs=[check], pool=POOL)
+    def load_inbox(context: dg.AssetExecutionContext, nodeledger: NodeledgerResource) -> Iterator[Any]:
+        """Load all that waits, whoever took it."""
+        from nodeledger.load import run
+
+        with nodeledger.open() as (warehouse, config):
+            result = run.load_inbox(warehouse, config)
+            facts, aside = _facts(warehouse), [reason.message for reason in warehouse.inbox.aside().values()]
+        for warning in (*result.warnings, *(reason.message for reason in result.set_aside.values())):
+            context.log.warning(warning)
+        # With no good snapshot only the ledger has news. The other tables are left to turn stale.
+        for name in ["snapshots"] if _is_fruitless(result) else keys:
+            yield dg.MaterializeResult(asset_key=keys[name], metadata=facts[name])
+        yield dg.AssetCheckResult(passed=not aside, severity=dg.AssetCheckSeverity.WARN, metadata={"reasons": aside})
+        if _is_fruitless(result):
+            raise dg.Failure('No cluster gave a snapshot that could be loaded. "nodeledger status" has the causes.')
+
+    return load_inbox
+
+
+def _is_fruitless(result: LoadResult) -> bool:
+    tried = [attempt for attempt in (*result.loaded, *result.repeated) if attempt.kind == "Node"]
+    return bool(tried or result.set_aside) and all(attempt.status == "failed" for attempt in tried)
+
+
+def _view(name: str) -> catalog.Definition:
+    return catalog.definitions()[name]
+
+
+def _sources(view: str) -> list[str]:
+    relations = catalog.relations()
+    return sorted({relations[name][0].name for name in catalog.needed_by(view) if name in relations})
+
+
+def _declared_schema(table: str) -> dict[str, Any]:
+    columns = [dg.TableColumn(column.name, column.sql_type, column.doc) for column in TABLES[table].columns]
+    return {"dagster/column_schema": dg.TableSchema(columns)}
+
+
+def _facts(warehouse: Warehouse) -> dict[str, dict[str, Any]]:
+    """Sizes come from the manifest. A summary's columns are not declared, so they are read from its file."""
+    with Reader(warehouse) as reader:
+        files = reader.manifest.files
+        facts: dict[str, dict[str, Any]] = {
+            name: {
+                "dagster/row_count": sum(file.rows for file in files[name]),
+                "dagster/uri": f"{str(warehouse).rstrip('/')}/parquet/{name}",
+                "bytes": sum(file.size for file in files[name]),
+            }
+            for name in (*PUBLIC, *SUMMARIES)
+        }
+        for name in HISTORY:
+            facts[name]["open_rows"] = sum(file.rows for file in reader.manifest.current(name))
+        for name in SUMMARIES:
+            query = scan([warehouse.storage.url(files[name][0].name)])
+            reader.connection.execute(f"create view {name} as {query}")
+            docs = catalog.column_docs(reader.connection, name)
+            described = reader.connection.execute(f"describe {name}").fetchall()
+            columns = [dg.TableColumn(column, kind, docs[column]) for column, kind, *_ in described]
+            facts[name]["dagster/column_schema"] = dg.TableSchema(columns)
+    return facts

@@ -1,0 +1,56 @@
+"""The daily work: the `warehouse` asset applies the retention, and its checks are those of `verify`."""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+
+import dagster as dg
+
+from nodeledger.load.verify import CHECKS, verify
+from nodeledger.orchestration.loading import POOL
+from nodeledger.orchestration.resources import NodeledgerResource
+from nodeledger.resources import names_in, statement
+from nodeledger.times import now, rfc3339
+from nodeledger.warehouse.catalog import read_header
+
+_FINDS = {
+    "files": "Files that are missing or damaged. The other checks pass over their tables.",
+    "mirror": "Folders of parquet/ that differ from the manifest.",
+    **{name: read_header(statement(f"checks/{name}"))[0] for name in names_in("sql", "checks")},
+}
+
+
+def warehouse_asset(key: dg.AssetKey, group: str, tables: Iterable[dg.AssetKey]) -> dg.AssetsDefinition:
+    @dg.asset(key=key, group_name=group, deps=tables, pool=POOL)
+    def warehouse(context: dg.AssetExecutionContext, nodeledger: NodeledgerResource) -> dg.MaterializeResult[None]:
+        """The stored files as a whole: swept, and pruned if the config sets retention_days."""
+        from nodeledger.load.maintain import prune
+        from nodeledger.load.run import load_inbox
+
+        with nodeledger.open() as (store, config):
+            if config.retention_days:
+                before = now() - timedelta(days=config.retention_days)
+                warnings = prune(store, before, config=config).warnings
+                context.log.info(f"Pruned the versions that ended before {rfc3339(before)}.")
+            else:
+                warnings = load_inbox(store, config).warnings
+            sizes = [file.size for files in store.manifest().files.values() for file in files]
+        for warning in warnings:
+            context.log.warning(warning)
+        return dg.MaterializeResult(metadata={"files": len(sizes), "bytes": sum(sizes)})
+
+    return warehouse
+
+
+def warehouse_checks(key: dg.AssetKey) -> dg.AssetChecksDefinition:
+    """They only read, so they stay out of the loader's pool. Being blocking makes damage fail the run."""
+    specs = [dg.AssetCheckSpec(name, asset=key, description=f"Finds: {_FINDS[name]}", blocking=True) for name in CHECKS]
+
+    @dg.multi_asset_check(specs=specs)
+    def verify_warehouse(nodeledger: NodeledgerResource) -> Iterator[dg.AssetCheckResult]:
+        with nodeledger.open() as (warehouse, _):
+            findings = verify(warehouse)
+        for name in CHECKS:
+            problems = [f"{finding.table}: {finding.problem}" for finding in findings if finding.check == name]
+            yield dg.AssetCheckResult(check_name=name, passed=not problems, metadata={"problems": problems})
+
+    return verify_warehouse

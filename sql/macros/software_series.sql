@@ -1,0 +1,36 @@
+-- One row per point from start to stop, cluster and version of a component: how many nodes run it, less the virtual
+-- ones. The component is kubelet, kernel, runtime, os or node_image, and the points are those of fleet_series.
+create macro software_series(component, start, stop, step) as table
+with edges as (
+    select
+        cluster,
+        coalesce(nullif(case component
+            when 'kubelet' then kubelet_version
+            when 'kernel' then kernel_version
+            when 'runtime' then container_runtime_version
+            when 'os' then os_image
+            when 'node_image' then node_image
+        end, ''), 'unknown') as version,
+        unnest([valid_from, valid_to]) as changed_at,
+        unnest([1, -1]) as sign
+    from nodes_history
+    where not is_virtual and valid_from <= utc(stop) and (valid_to is null or valid_to > utc(start))
+),
+
+totals as materialized (
+    select cluster, version, changed_at, sum(sum(sign)) over (partition by cluster, version order by changed_at)::bigint as nodes
+    from edges
+    where changed_at is not null
+    group by cluster, version, changed_at
+),
+
+points as (
+    select ts, cluster, version, is_stale
+    from series_points(utc(start), utc(stop), step)
+    join (select distinct cluster, version from totals) using (cluster)
+)
+
+select ts, p.cluster, p.version, nodes, is_stale
+from points as p
+asof join totals as t on t.cluster = p.cluster and t.version = p.version and t.changed_at <= p.ts
+where nodes > 0

@@ -1,0 +1,131 @@
+-- One row per difference between a declared pool and its nodes in the latest known state, and per value observed.
+-- Only what the pool declares and its nodes report is compared.
+--
+-- cluster: The cluster that holds the pool's nodes.
+-- pool: The pool.
+-- field: node_count, machine_type, version, spot, labels, taints, accelerators, requirements, or cluster if that was never observed.
+-- declared: What the pool declares. GKE's counts are per zone, and an autoscaler's bounds read 1..5.
+-- observed: What its nodes have instead, or absent. A pool with no nodes has a node_count of 0.
+-- nodes: How many nodes that is about.
+-- declared_in: The cluster that holds the declaration.
+create view pool_drift as
+with pools as materialized (
+    select d.*, p.* exclude (cluster, pool, uid)
+    from declared_pools as d
+    join node_pools as p on p.cluster = d.declared_in and p.uid = d.uid
+),
+
+members as materialized (
+    select
+        p.*, n.node_uid, n.instance_type, n.kubelet_version, n.capacity_type, n.zone, n.gpu_count, n.gpu_model,
+        n.labels as node_labels
+    from pools as p
+    join nodes as n using (cluster, pool)
+),
+
+-- An autoscaler's bounds replace the size, which is then only where the pool started.
+bounds as (
+    select
+        cluster, pool, declared_in, uid, zones, is_per_zone, is_observed,
+        (is_per_zone or node_count is null) and coalesce(min_nodes, max_nodes) is not null as scales,
+        if(scales, min_nodes, node_count) as fewest,
+        if(scales, max_nodes, node_count) as most,
+        if(scales, concat(coalesce(min_nodes, 0), '..', max_nodes), coalesce(node_count::varchar, 'any')) as declared
+    from pools
+),
+
+zone_sizes as (
+    select declared_in, uid, case when is_per_zone then zone end as counted_zone, count(*) as machines
+    from members
+    group by all
+),
+
+sizes as (
+    -- Nodes that do not say their zone are taken to be spread evenly.
+    select bounds.*, if(counted_zone is null, machines / zones, machines) as size, machines
+    from bounds
+    join zone_sizes using (declared_in, uid)
+    union all
+    select bounds.*, 0, 0
+    from bounds
+    join (
+        select declared_in, uid, count(*) as filled from zone_sizes group by all having count(counted_zone) = count(*)
+    ) using (declared_in, uid)
+    where filled < zones
+),
+
+wanted_taints as (
+    select
+        cluster, pool, declared_in, node_uid,
+        unnest(from_json(taints, '[{"key": "varchar", "value": "varchar", "effect": "varchar"}]')) as wanted
+    from members
+),
+
+taint_checks as (
+    select
+        w.cluster, pool, declared_in,
+        taint_text(wanted.key, wanted.value, wanted.effect) as declared,
+        list_sort(list(taint_text(t.key, t.value, t.effect)) filter (t.key is not null)) as found
+    from wanted_taints as w
+    left join taints as t on t.cluster = w.cluster and t.node_uid = w.node_uid and t.key = wanted.key
+    group by w.cluster, pool, declared_in, w.node_uid, declared
+),
+
+differences as (
+    select cluster, pool, declared_in, 'node_count' as field, declared, printf('%g', size) as observed, machines
+    from sizes
+    where size < fewest or size > most
+    union all
+    select cluster, pool, declared_in, 'node_count', declared, '0', 0
+    from bounds
+    anti join zone_sizes using (declared_in, uid)
+    where is_observed and most is distinct from 0
+    union all
+    select cluster, pool, declared_in, 'cluster', cluster, 'absent', 0
+    from pools
+    where not is_observed
+    union all
+    select cluster, pool, declared_in, 'machine_type', machine_type, instance_type, 1
+    from members
+    where lower(machine_type) <> lower(instance_type)
+    union all
+    -- 1.29 stands for any 1.29, and a word such as latest for anything.
+    select cluster, pool, declared_in, 'version', version, kubelet_version, 1
+    from members
+    where version_key(version) is not null and kubelet_version <> ''
+        and not starts_with(translate(ltrim(kubelet_version, 'v'), '-+', '..') || '.', translate(ltrim(version, 'v'), '-+', '..') || '.')
+    union all
+    select cluster, pool, declared_in, 'spot', spot::varchar, (capacity_type = 'spot')::varchar, 1
+    from members
+    where spot <> (capacity_type = 'spot')
+    union all
+    select cluster, pool, declared_in, 'labels', concat(wanted.key, '=', wanted.value),
+        coalesce(wanted.key || '=' || node_labels[wanted.key], 'absent'), 1
+    from (select *, unnest(map_entries(labels)) as wanted from members)
+    where node_labels[wanted.key] is distinct from coalesce(wanted.value, '')
+    union all
+    select cluster, pool, declared_in, 'taints', declared, coalesce(array_to_string(found, ', '), 'absent'), 1
+    from taint_checks
+    where found is null or not list_contains(found, declared)
+    union all
+    select cluster, pool, declared_in, 'accelerators', concat_ws(' x ', wanted.count, wanted.type),
+        concat_ws(' x ', gpu_count, gpu_model), 1
+    from (select *, unnest(from_json(accelerators, '[{"type": "varchar", "count": "int"}]')) as wanted from members)
+    where wanted.count <> gpu_count or wanted.type <> node_labels['cloud.google.com/gke-accelerator']
+    union all
+    select cluster, pool, declared_in, 'requirements',
+        concat_ws(' ', wanted.key, wanted.operator, array_to_string(wanted.values, ',')), node_labels[wanted.key], 1
+    from (
+        select *, unnest(from_json(requirements, '[{"key": "varchar", "operator": "varchar", "values": ["varchar"]}]')) as wanted
+        from members
+    )
+    where node_labels[wanted.key] is not null
+        and not meets_requirement(node_labels[wanted.key], wanted.operator, wanted.values)
+        -- These two have rows of their own.
+        and not (wanted.key = 'node.kubernetes.io/instance-type' and machine_type is not null)
+        and not (wanted.key = 'karpenter.sh/capacity-type' and coalesce(spot <> (capacity_type = 'spot'), false))
+)
+
+select cluster, pool, field, declared, observed, sum(machines)::bigint as nodes, declared_in
+from differences
+group by all

@@ -1,0 +1,148 @@
+"""Promises 2 to 4: history is a function of the set of good snapshots."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import duckdb
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
+
+from nodeledger.config import Config
+from nodeledger.errors import NodeledgerError
+from nodeledger.load import correct, maintain, merge, run
+from nodeledger.load.verify import verify
+from nodeledger.warehouse.location import Warehouse
+from tests.support import model
+from tests.support.nodes import hour, load, put
+
+EFFORT = int(os.environ.get("NODELEDGER_TEST_EFFORT", "1"))
+NO_COPY = Config(duckdb="none")
+# Some in one day, some in other days and months, so that files are split and compacted.
+hours = st.sampled_from([0, 1, 2, 3, 25, 26, 50, 100, 800, 801, 830, 1500])
+clusters = st.sampled_from(["a", "b"])
+
+
+@settings(max_examples=12 * EFFORT)
+@given(st.dictionaries(st.tuples(clusters, hours), model.fleets(), min_size=4, max_size=12), st.data())
+def test_random_fleets_in_random_batches_give_the_naive_history(snapshots, data):
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(run, "_BATCH_ENTRIES", data.draw(st.sampled_from([100, 3])))
+        patch.setattr(merge, "_PATCHES_AT_ONCE", data.draw(st.sampled_from([100, 5])))
+        order = data.draw(st.permutations(list(snapshots)))
+        cuts = data.draw(st.sets(st.sampled_from(order), max_size=2)) | {order[-1]}
+        for key in order:
+            put(folder, *key, snapshots[key])
+            if key in cuts:
+                assert not load(folder, NO_COPY).set_aside
+        model.assert_history(folder, snapshots)
+        model.assert_summaries_match_views(folder)
+
+
+class Operators(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.warehouse = Warehouse(self.folder.name)
+        self.snapshots, self.retired, self.failed, self.scrubbed, self.horizons = {}, set(), set(), set(), {}
+        load(self.warehouse)
+
+    def teardown(self):
+        try:
+            assert verify(self.warehouse) == []
+        finally:
+            self.folder.cleanup()
+
+    def check(self):
+        model.assert_history(self.warehouse, self.snapshots, self.scrubbed, self.horizons)
+        model.assert_summaries_match_views(self.warehouse)
+        with duckdb.connect(Path(self.folder.name) / "nodeledger.duckdb", read_only=True) as copy:
+            for table in model.COLUMNS:
+                expected = model.expected_history(self.snapshots, table, self.scrubbed, self.horizons.get(table))
+                assert model.stored_history(copy, table) == expected, table
+
+    @property
+    def horizon(self):
+        return max(self.horizons.values(), default=0)
+
+    def reachable(self):
+        return sorted(key for key in self.snapshots if key[1] >= self.horizon)
+
+    @rule(arriving=st.dictionaries(st.tuples(clusters, hours), model.fleets(), min_size=1, max_size=5))
+    def load_some(self, arriving):
+        refusals = {}
+        for key, documents in arriving.items():
+            name = put(self.warehouse, *key, documents).name
+            if key[1] < self.horizon:
+                refusals[name] = "horizon"
+            elif key in self.retired or self._content(self.snapshots.setdefault(key, documents)) != self._content(documents):
+                refusals[name] = "conflict"
+        assert {name: reason.cause for name, reason in load(self.warehouse).set_aside.items()} == refusals
+        self.check()
+
+    def _content(self, documents):
+        return [model.state(documents, table, self.scrubbed) for table in model.COLUMNS]
+
+    @precondition(lambda self: set(self.reachable()) - self.retired)
+    @rule(data=st.data())
+    def repeat_one_beside_a_failure(self, data):
+        key = data.draw(st.sampled_from(sorted(set(self.reachable()) - self.retired)))
+        put(self.warehouse, *key, self.snapshots[key][::-1])
+        put(self.warehouse, key[0], key[1] + 0.5, status="failed", error_class="timeout", error="too slow")
+        self.failed.add(key[0])
+        assert not load(self.warehouse).set_aside
+        self.check()
+
+    @precondition(lambda self: self.reachable())
+    @rule(data=st.data())
+    def forget(self, data):
+        cluster, at = data.draw(st.sampled_from(self.reachable()))
+        maintain.forget(self.warehouse, cluster, hour(at))
+        del self.snapshots[cluster, at]
+        self.retired.discard((cluster, at))
+        self.check()
+
+    @precondition(lambda self: self.reachable())
+    @rule(data=st.data())
+    def retire(self, data):
+        cluster = data.draw(st.sampled_from(self.reachable()))[0]
+        at = max(at for name, at in self.snapshots if name == cluster) + 1
+        maintain.retire(self.warehouse, cluster, hour(at))
+        self.snapshots[cluster, at] = []
+        self.retired.add((cluster, at))
+        self.check()
+
+    @precondition(lambda self: len(self.snapshots) > 3)
+    @rule(before=st.sampled_from([1, 2, 26, 60]), tables=st.sampled_from([(), ("images",), ("taints", "labels")]))
+    def prune(self, before, tables):
+        maintain.prune(self.warehouse, hour(before), tables)
+        self.horizons |= {table: max(before, self.horizons.get(table, 0)) for table in tables or model.COLUMNS}
+        self.check()
+
+    @precondition(lambda self: self.snapshots)
+    @rule(data=st.data(), new=st.sampled_from("abc"))
+    def rename(self, data, new):
+        old = data.draw(st.sampled_from(sorted(self.snapshots)))[0]
+        try:
+            maintain.rename(self.warehouse, old, new)
+        except NodeledgerError:
+            assert new in self.failed | {cluster for cluster, _ in self.snapshots}
+        else:
+            assert new not in {cluster for cluster, _ in self.snapshots}
+            self.snapshots = {(new if c == old else c, at): found for (c, at), found in self.snapshots.items()}
+            self.retired = {(new if c == old else c, at) for c, at in self.retired}
+            self.failed = {new if c == old else c for c in self.failed}
+        self.check()
+
+    @precondition(lambda self: len(self.snapshots) > 2 and not self.horizons and not self.scrubbed)
+    @rule()
+    def scrub(self):
+        correct.scrub(self.warehouse, "noise")
+        self.scrubbed.add("noise")
+        self.check()
+
+
+TestOperators = Operators.TestCase
+TestOperators.settings = settings(max_examples=4 * EFFORT, stateful_step_count=10)
