@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from nodeledger.cli import main
 
-pytest_plugins = ["tests.support.s3", "tests.support.apiserver", "tests.support.faulty"]
+pytest_plugins = ["tests.support.s3", "tests.support.apiserver", "tests.support.faulty", "tests.support.demo"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
