@@ -5,7 +5,7 @@ select format(
 from upgrade_progress
 where on_target < nodes
 union all
-select format('{}: {} has {} GPUs, and offers pods {}.', cluster, node_name, physical, allocatable)
+select format('{}: {} has {} GPUs, of which pods can use {}.', cluster, node_name, physical, allocatable)
 from gpu_inventory
 where status <> 'ok'
 union all

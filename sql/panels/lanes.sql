@@ -1,4 +1,4 @@
--- Each version of up to 50 nodes: the open one, those that had trouble, then those that were there longest.
+-- A lane for each of up to 50 nodes: those that had trouble, then those that were there longest.
 with versions as materialized (
     select
         cluster, node_uid, node_name, coalesce(pool, 'unknown') as pool, coalesce(zone, 'unknown') as zone,

@@ -1,4 +1,4 @@
--- Nodes by kubelet minor at the window's end, in the ten clusters with the oldest kubelets and in the rest.
+-- Nodes at the window's end: the ten clusters furthest behind, and the rest.
 with sizes as materialized (
     from fleet_series($stop, $stop, interval 1 hour)
     where cluster in $clusters and nodes > 0

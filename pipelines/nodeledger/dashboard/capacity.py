@@ -65,14 +65,14 @@ def _hours(rows: list[Row], owner: str) -> None:
         own = [row | {"place": list(types).index(row["capacity_type"])} for row in split if row["grouped_by"] == group]
         bars = charts.chart(own).mark_bar(height=13)
         bars = bars.encode(
-            alt.X("hours:Q", title=f"node-hours by {group.replace('_', ' ')}", axis=alt.Axis(format="~s", tickCount=4)),
-            charts.names_axis("name", [row["name"] for row in own], 170),
+            charts.amount_axis("hours:Q", f"node-hours by {group.replace('_', ' ')}"),
+            charts.names_axis("name", [str(row["name"]) for row in own], 170),
             charts.colour("capacity_type", types),
             order="place:Q",
             tooltip=["name:N", "capacity_type:N", *(alt.Tooltip(f"{name}:Q", format=",.0f") for name in _TOTALS)],
         )
         with column:
-            charts.draw(bars, 310)
+            charts.draw(bars, 340)
 
 
 def _churn(scope: Scope, rows: list[Row]) -> None:

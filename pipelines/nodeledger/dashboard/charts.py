@@ -1,17 +1,20 @@
 """The charts that pages share. Every time is drawn in UTC, whatever the browser's zone."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import altair as alt
-import pandas as pd
+import pandas as pd  # type: ignore[import-untyped,unused-ignore]
 import streamlit as st
 
 from nodeledger.dashboard.colours import TONES
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
 
-_TICKS = {"hours": "%H:%M", "minutes": "%H:%M", "seconds": "%H:%M:%S", "date": "%b %d", "week": "%b %d", "month": "%b %d"}
+Side = Literal["top", "right"]
+_TICKS = {"seconds": "%H:%M:%S", "minutes": "%H:%M", "hours": "%H:%M"} | dict.fromkeys(
+    ("date", "week", "month"), "%b %d"
+)
 _QUIET: dict[str, Any] = {"fontSize": 11, "fontWeight": "normal", "color": TONES["neutral"], "offset": 0}
 
 
@@ -38,14 +41,20 @@ def time_axis(scope: Scope, name: str) -> alt.X:
 
 
 def names_axis(name: str, names: Sequence[str], width: int = 200) -> alt.Y:
-    axis = alt.Axis(labelLimit=width, labelOverlap=False, maxExtent=width + 20)
+    axis = alt.Axis(labelLimit=width, labelOverlap=False, labelFlush=False, maxExtent=width + 20)
     return alt.Y(f"{name}:N", title=None, scale=alt.Scale(domain=list(dict.fromkeys(names))), axis=axis)
 
 
-def colour(name: str, colours: Mapping[str, str], legend: str | None = "top") -> alt.Color:
+def amount_axis(name: str, title: str) -> alt.X:
+    return alt.X(name, title=title, axis=alt.Axis(labelExpr="format(datum.value, '~s')", tickCount=4))
+
+
+def colour(name: str, colours: Mapping[str, str], legend: Side | None = "top") -> alt.Color:
     scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    key = alt.Legend(orient=legend, title=None, labelLimit=210, symbolOpacity=1) if legend else None  # type: ignore[arg-type]
-    return alt.Color(f"{name}:N", scale=scale, legend=key)
+    key = alt.Legend(
+        orient=legend or "none", title=None, labelLimit=210, symbolOpacity=1, symbolType="square", offset=8
+    )
+    return alt.Color(f"{name}:N", scale=scale, legend=key if legend else None)
 
 
 def over_time(scope: Scope, *layers: alt.Chart) -> Any:
@@ -53,7 +62,11 @@ def over_time(scope: Scope, *layers: alt.Chart) -> Any:
     gaps = scope.rows("gaps")
     if not gaps:
         return alt.layer(*layers)
-    tooltip = [alt.Tooltip("clusters:Q", title="clusters not observed"), when("started_at", "from"), when("ended_at", "to")]
+    tooltip = [
+        alt.Tooltip("clusters:Q", title="clusters not observed"),
+        when("started_at", "from"),
+        when("ended_at", "to"),
+    ]
     shade = chart(gaps, "started_at", "ended_at").mark_rect(color=TONES["neutral"], opacity=0.33, clip=True)
     shade = shade.encode(time_axis(scope, "started_at"), x2="ended_at:T", tooltip=tooltip)
     return alt.layer(*layers, shade).properties(
@@ -62,7 +75,7 @@ def over_time(scope: Scope, *layers: alt.Chart) -> Any:
 
 
 def stacked(
-    scope: Scope, rows: list[Row], series: str, colours: Mapping[str, str], height: int = 260, legend: str = "right"
+    scope: Scope, rows: list[Row], series: str, colours: Mapping[str, str], height: int = 260, legend: Side = "right"
 ) -> None:
     """Draw `nodes` at each `ts`, with the first of the colours at the bottom."""
     if len({row["ts"] for row in rows}) < 2:
@@ -78,7 +91,7 @@ def stacked(
     area = chart(filled, "ts").mark_area(interpolate="step-after", clip=True, opacity=0.92)
     area = area.encode(
         time_axis(scope, "ts"),
-        alt.Y("nodes:Q", title="nodes", axis=alt.Axis(tickMinStep=1), impute=None),
+        alt.Y("nodes:Q", title="nodes", axis=alt.Axis(tickMinStep=1, labelFlush=False), impute=None),
         colour(series, dict(reversed(list(colours.items()))) if legend == "right" else colours, legend),
         order="place:Q",
         tooltip=[alt.Tooltip(f"{series}:N"), alt.Tooltip("nodes:Q", format=","), when("ts")],

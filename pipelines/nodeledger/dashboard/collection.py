@@ -55,15 +55,21 @@ def _coverage(scope: Scope, rows: list[Row]) -> None:
         charts.names_axis("line", lines, 260),
         charts.colour("state", colours.by_meaning(["observed", "failing", "silent", "retired"])),
         x2="ended_at:T",
-        tooltip=["cluster:N", "state:N", "error_class:N", charts.when("started_at", "from"), charts.when("ended_at", "to")],
+        tooltip=[
+            "cluster:N",
+            "state:N",
+            "error_class:N",
+            charts.when("started_at", "from"),
+            charts.when("ended_at", "to"),
+        ],
     )
-    charts.draw(bars, 24 * len(lines) + 100)
+    charts.draw(bars, 26 * len(lines) + 130)
 
 
 def _inbox(scope: Scope) -> None:
     inbox = scope.reader.warehouse.inbox
     waiting, aside = inbox.waiting(), inbox.aside()
-    entries = [(name, taken_at(name), "waiting", None) for name in waiting]
+    entries = [(name, taken_at(name), "waiting", "") for name in waiting]
     entries += [(name, taken_at(name), "set aside", reason.message) for name, reason in aside.items()]
     about = 'Snapshots of any cluster that are not loaded. "nodeledger status" says why any were set aside.'
     with frame("inbox", "Inbox", about, partial(as_csv, ["entry", "taken_at", "state", "reason"], entries)):
@@ -85,10 +91,12 @@ def _disk(scope: Scope) -> None:
     sizes.sort(key=lambda size: -size[-1])
     about = "The ten largest tables of the whole warehouse, and the rest, from its manifest."
     with frame("disk", "Disk", about, partial(as_csv, ["table", "files", "rows", "bytes"], sizes)):
-        rows = [{"table": name if place < 10 else "other", "bytes": size} for place, (name, *_, size) in enumerate(sizes)]
+        rows = [
+            {"table": name if place < 10 else "other", "bytes": size} for place, (name, *_, size) in enumerate(sizes)
+        ]
         bars = charts.chart(rows).mark_bar(height=13, color=colours.PLAIN)
         bars = bars.encode(
-            alt.X("sum(bytes):Q", title="bytes of Parquet", axis=alt.Axis(format="~s", tickCount=5)),
+            charts.amount_axis("sum(bytes):Q", "bytes of Parquet"),
             charts.names_axis("table", [str(row["table"]) for row in rows]),
             tooltip=["table:N", alt.Tooltip("sum(bytes):Q", title="bytes", format=",")],
         )

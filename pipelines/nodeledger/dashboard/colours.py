@@ -1,6 +1,7 @@
 """One colour for each meaning. All are of middle lightness, so they read on a light and on a dark page."""
 
 from collections.abc import Iterable
+from math import ceil, floor
 
 TONES = {"good": "#3fa672", "warning": "#e8a33d", "bad": "#e0524d", "neutral": "#9199a5"}
 TONE_OF = {
@@ -30,7 +31,8 @@ _NAMES = (
     *("#3f72c4", "#6fb7e8", "#8a63cc", "#c7a6ee", "#2a95a3"),
     *("#8ad4d6", "#c263a8", "#eeaad3", "#8d7461", "#cdb79e"),
 )
-_OLD, _NEW = (0xD9, 0xB9, 0x8C), (0x3A, 0x62, 0xC0)
+_AGES = ("3f62c8", "4f9fe0", "7fd0d4", "b58f6b", "e6cda3")
+"""From the newest to the oldest. None is grey, which means unknown."""
 
 
 def by_meaning(words: Iterable[str]) -> dict[str, str]:
@@ -51,8 +53,9 @@ def by_age(versions: Iterable[str]) -> dict[str, str]:
     colours = dict.fromkeys(versions, TONES["neutral"])
     known = [version for version in colours if version not in ("unknown", "other")]
     for place, version in enumerate(known, 1):
-        age = (len(known) - place) / max(len(known) - 1, 1)
-        mixed = (round(new + (old - new) * age) for old, new in zip(_OLD, _NEW, strict=True))
+        age = (len(known) - place) / max(len(known) - 1, 1) * (len(_AGES) - 1)
+        pairs = zip(bytes.fromhex(_AGES[floor(age)]), bytes.fromhex(_AGES[ceil(age)]), strict=True)
+        mixed = (round(newer + (older - newer) * (age % 1)) for newer, older in pairs)
         colours[version] = "#" + bytes(mixed).hex()
     return colours
 

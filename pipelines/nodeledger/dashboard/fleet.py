@@ -5,7 +5,7 @@ from datetime import timedelta
 import streamlit as st
 
 from nodeledger.dashboard import charts, colours
-from nodeledger.dashboard.markup import linked, status
+from nodeledger.dashboard.markup import linked, status, text
 from nodeledger.dashboard.panel import panel, table_panel
 from nodeledger.dashboard.scope import Scope, link, node_link
 from nodeledger.dashboard.source import Row
@@ -23,12 +23,11 @@ _PAGE_OF = {"upgrade_unfinished": "upgrades", "pool_drift": "capacity"}
 
 def show(scope: Scope) -> None:
     to_timeline = linked("cluster", lambda row: link("timeline", show=row["cluster"]))
-    left, right = st.columns([3, 2])
-    with left:
-        with panel(scope, "totals", "Totals") as rows:
-            _totals(scope, rows)
-        with panel(scope, "trend", "Nodes by cluster") as rows:
-            charts.stacked(scope, rows, "cluster", colours.by_name(row["cluster"] for row in rows), 290)
+    with panel(scope, "totals", "Totals") as rows:
+        _totals(scope, rows)
+    left, right = st.columns([5, 3])
+    with left, panel(scope, "trend", "Nodes by cluster") as rows:
+        charts.stacked(scope, rows, "cluster", colours.by_name(row["cluster"] for row in rows), 290)
     with right:
         table_panel(
             scope,
@@ -44,9 +43,9 @@ def show(scope: Scope) -> None:
             },
             {"cluster": to_timeline, "state": status("state")},
             empty="No clusters.",
-            height=470,
+            height=290,
         )
-    left, right = st.columns([3, 2])
+    left, right = st.columns([5, 3])
     with left:
         table_panel(
             scope,
@@ -55,17 +54,17 @@ def show(scope: Scope) -> None:
             {"finding": "Finding", "cluster": "Cluster", "subject": "Node, pool or class", "detail": "Detail"},
             {"finding": status("finding"), "subject": linked("subject", _about)},
             empty="Nothing needs a look.",
-            height=270,
+            height=300,
         )
     with right:
         table_panel(
             scope,
             "outages",
             "Outages",
-            {"started_at": "From (UTC)", "cluster": "Cluster", "nodes": "Nodes", "zones": "Zones", "hours": "Hours"},
-            {"cluster": to_timeline},
+            {"started_at": "From (UTC)", "cluster": "Cluster", "nodes": "Nodes", "zones": "Zones", "hours": "Lasted"},
+            {"cluster": to_timeline, "hours": lambda row: "ongoing" if row["ongoing"] else f"{text(row['hours'])} h"},
             empty="No node was seen to lose Ready in the window.",
-            height=270,
+            height=300,
         )
 
 

@@ -15,24 +15,30 @@ Cell = Callable[[Row], str]
 """Gives a row's cell as HTML."""
 
 STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 4.4rem 2rem 2rem }
+[data-testid="stMainBlockContainer"] { padding: 3.9rem 2rem 2rem }
+[data-testid="stToolbar"]::before { content: "nodeledger"; padding-left: 2rem; font-size: 1.2rem; font-weight: 700 }
+[class*="st-key-panel-"] button[kind="tertiary"] { min-height: 0; opacity: .7 }
+[class*="st-key-panel-"] [data-testid="stHeading"] div { margin-bottom: 0 }
+[data-testid="stButtonGroup"] button { height: 2.5rem }
 [data-testid="stMainBlockContainer"] h3 { font-size: 1.15rem; padding: 0 }
 .nl-fresh { text-align: right; line-height: 1.35 }
 .nl-fresh small, .nl-note { opacity: .7 }
 .nl-note { font-size: .87rem }
+.nl-node b { font-size: 1.4rem }
 .nl-badge { white-space: nowrap; font-weight: 600 }
 .nl-badge::before { content: ""; display: inline-block; width: .62em; height: .62em; margin-right: .45em;
   border-radius: 50%; background: var(--tone) }
-.nl-scroll { overflow: auto }
+.nl-scroll { overflow: auto; scrollbar-width: thin }
 .nl-table { width: 100%; border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
 .nl-table th { text-align: left; font-weight: 600; opacity: .7; white-space: nowrap }
-.nl-table th, .nl-table td { padding: .3rem .9rem .3rem 0; border-bottom: 1px solid #8883; vertical-align: top }
-.nl-table .nl-number { text-align: right }
+.nl-table th, .nl-table td { padding: .3rem .9rem .3rem 0; border-bottom: 1px solid #8883; vertical-align: top;
+  overflow-wrap: break-word }
+.nl-table .nl-number { text-align: right; padding-right: 1.4rem }
 .nl-table .nl-short { white-space: nowrap }
 .nl-table a { color: inherit; text-decoration: underline #8889; text-underline-offset: .2em }
 .nl-meter { display: inline-block; width: 6rem; height: .55rem; margin-right: .6rem; border-radius: .3rem }
 </style>"""
-_SHORT = 26
+_SHORT = 44
 
 
 def time(moment: datetime) -> str:

@@ -57,10 +57,10 @@ def read_filters(reader: Reader, known: list[Row]) -> Scope:
         window = st.segmented_control(
             "Window", _WINDOWS, default="30d", required=True, key="window", bind="query-params"
         )
-        until = st.text_input("Until (UTC)", placeholder="the last snapshot", width=190, key="until", bind="query-params")
-        chosen = [
-            row for row in known if (not named or row["cluster"] in named) and _has(tags[row["cluster"]], wanted)
-        ]
+        until = st.text_input(
+            "Until (UTC)", placeholder="the last snapshot", width=190, key="until", bind="query-params"
+        )
+        chosen = [row for row in known if (not named or row["cluster"] in named) and _has(tags[row["cluster"]], wanted)]
         st.html(_freshness(chosen, reader.warehouse.is_demo()), width=230)
     if not chosen:
         raise UsageError("No cluster has those names and tags. Clear one of the filters.")

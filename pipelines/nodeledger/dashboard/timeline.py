@@ -15,7 +15,7 @@ from nodeledger.dashboard.source import Row
 from nodeledger.errors import NodeledgerError
 from nodeledger.times import parse_time, rfc3339
 
-_CHANGE = {"event": "Event", "field": "Field", "old_value": "From", "new_value": "To"}
+_CHANGE = {"event": "Event", "field": "Change"}
 _FACTS = ("pool", "instance_type", "capacity_type", "zone", "internal_ip", "instance_id")
 
 
@@ -30,29 +30,29 @@ def show(scope: Scope) -> None:
             on_change=_close,
         ).strip()
     node = st.query_params.get("node", "")
-    own = replace(scope, clusters=[cluster])
-    listed = scope if search else own
-    found = {(row["cluster"], row["node_uid"]) for row in listed.rows("lanes", search=search, node=node)}
+    listed = scope if search else replace(scope, clusters=[cluster])
+    if search and not node:
+        found = {(row["cluster"], row["node_uid"]) for row in listed.rows("lanes", search=search, node=node)}
+        if len(found) == 1:
+            cluster, node = found.pop()
     if node:
-        _node(own, node)
-    elif search and len(found) == 1:
-        cluster, only = found.pop()
-        _node(replace(scope, clusters=[cluster]), only)
+        _node(replace(scope, clusters=[cluster]), node)
     with panel(listed, "lanes", "Nodes", search=search, node=node) as rows:
         if rows:
-            _lanes(listed, rows)
+            _lanes(replace(scope, clusters=sorted({row["cluster"] for row in rows})), rows)
         else:
             st.text("No such node was there in the window. Try a longer one.")
-    table_panel(
-        listed,
-        "events",
-        "Events",
-        {"observed_at": "Seen (UTC)", "cluster": "Cluster", "node_name": "Node", "pool": "Pool", **_CHANGE},
-        {"node_name": linked("node_name", _at_event)},
-        empty="Nothing changed in the window.",
-        height=420,
-        values={"search": search},
-    )
+    if not node:
+        table_panel(
+            listed,
+            "events",
+            "Events",
+            {"observed_at": "Seen (UTC)", "cluster": "Cluster", "node_name": "Node", "pool": "Pool", **_CHANGE},
+            {"node_name": linked("node_name", _at_event), "field": _change},
+            empty="Nothing changed in the window.",
+            height=420,
+            values={"search": search},
+        )
 
 
 def _close() -> None:
@@ -73,16 +73,25 @@ def _at_event(event: Row) -> str:
     return node_link(event) if is_gone else node_link(event, at=rfc3339(event["observed_at"]))
 
 
+def _change(event: Row) -> str:
+    old, new = event["old_value"], event["new_value"]
+    if event["event"] in ("tainted", "untainted") or not event["field"]:
+        return markup.text(new or old)
+    sides = ("<i>absent</i>" if value is None else markup.text(value) for value in (old, new))
+    return f"{markup.text(event['field'])}: {' → '.join(sides)}"
+
+
+def _lane(row: Row, with_cluster: bool) -> str:
+    names = [row["cluster"]] * with_cluster + [row["pool"]] * (row["pool"] != "unknown")
+    return " / ".join([*names, row["node_name"]])
+
+
 def _lanes(scope: Scope, rows: list[Row]) -> None:
-    several = len({row["cluster"] for row in rows}) > 1
-    rows = [
-        row | {"lane": f"{row['cluster']} / {row['node_name']}" if several else row["node_name"]}
-        for row in charts.widened(scope, rows)
-    ]
+    rows = [row | {"lane": _lane(row, len(scope.clusters) > 1)} for row in charts.widened(scope, rows)]
     lanes = list(dict.fromkeys(row["lane"] for row in rows))
     facts = [f"{name}:N" for name in ("node_name", "state", "pool", "zone", "kubelet_version", "kernel_version")]
     base = charts.chart(rows, "started_at", "ended_at").encode(
-        charts.time_axis(scope, "drawn_from"), charts.names_axis("lane", lanes, 340)
+        charts.time_axis(scope, "drawn_from"), charts.names_axis("lane", lanes, 400)
     )
     bars = base.mark_bar(height=11, clip=True, cursor="pointer").encode(
         charts.colour("state", colours.by_meaning(["Ready", "cordoned", "not Ready"])),
@@ -104,9 +113,9 @@ def _node(scope: Scope, uid: str) -> None:
     if not (versions := scope.rows("node", node=uid)):
         st.text("This cluster has never had that node.")
         return
-    node = versions[0]
+    node, key = versions[0], {"cluster": scope.clusters[0], "node_uid": uid}
     facts = " · ".join(filter(None, [*scope.clusters, *(node[name] for name in _FACTS)]))
-    st.html(f"<h3>{markup.text(node['node_name'])}</h3>{markup.note(facts)}")
+    st.html(f'<div class="nl-node"><b>{markup.text(node["node_name"])}</b>{markup.note(facts)}</div>')
     left, right = st.columns(2)
     with left:
         table_panel(
@@ -114,7 +123,7 @@ def _node(scope: Scope, uid: str) -> None:
             "node_events",
             "Its life",
             {"observed_at": "Seen (UTC)", **_CHANGE},
-            {"observed_at": linked("observed_at", lambda row: _at_event(row | {"cluster": scope.clusters[0], "node_uid": uid}))},
+            {"observed_at": linked("observed_at", lambda row: _at_event(row | key)), "field": _change},
             empty="Nothing is on record.",
             height=340,
             values={"node": uid},

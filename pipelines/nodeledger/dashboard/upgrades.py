@@ -33,7 +33,12 @@ def show(scope: Scope) -> None:
             "skew_status": "Skew",
             "end_of_life": "Upstream end of life",
         },
-        {"cluster": _TO_TIMELINE, "share_on_target": _progress, "skew_status": status("skew_status"), "end_of_life": _end},
+        {
+            "cluster": _TO_TIMELINE,
+            "share_on_target": _progress,
+            "skew_status": status("skew_status"),
+            "end_of_life": _end,
+        },
         empty="No cluster has nodes.",
         height=200,
     )
@@ -73,7 +78,10 @@ def _software(scope: Scope) -> None:
             "Software", list(_COMPONENTS), default="kernel", required=True, key="software", bind="query-params"
         )
         search = st.text_input(
-            "Version or name contains", placeholder="5.15, containerd://1.7, ingress-nginx", key="has", bind="query-params"
+            "Version or name contains",
+            placeholder="5.15, containerd://1.7, ingress-nginx",
+            key="has",
+            bind="query-params",
         )
     values = {"component": _COMPONENTS[component or "kernel"], "search": search.strip()}
     if component == "image":
@@ -89,7 +97,13 @@ def _software(scope: Scope) -> None:
             scope,
             "software",
             "Who runs it",
-            {"version": "Version", "cluster": "Cluster", "pool": "Pool", "nodes": "Nodes", "cleared_at": "Cleared (UTC)"},
+            {
+                "version": "Version",
+                "cluster": "Cluster",
+                "pool": "Pool",
+                "nodes": "Nodes",
+                "cleared_at": "Cleared (UTC)",
+            },
             {"cluster": _TO_TIMELINE},
             empty="No node ran such a version in the window.",
             height=300,

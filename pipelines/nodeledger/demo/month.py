@@ -66,7 +66,7 @@ def _zone_outage(at: Moment, machine: Machine) -> Machine:
 
 
 def _spot_wave(at: Moment, machine: Machine) -> Machine:
-    """Most spot machines are taken back three times over. Karpenter falls back to on-demand for the rest of two days."""
+    """Most spot machines are taken back three times over. Karpenter then falls back to on-demand for a while."""
     if not machine.spot or machine.slot >= machine.pool.size - 2:
         return machine
     notices = [at.ago(6) + turn * STEP for turn in range(3)]
