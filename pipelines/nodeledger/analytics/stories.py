@@ -1,0 +1,47 @@
+"""Finding nodes by what an alert gives, and telling what happened to them."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from nodeledger.analytics.selection import Selection
+from nodeledger.errors import NodeledgerError, suggest
+from nodeledger.resources import statement
+from nodeledger.times import rfc3339
+from nodeledger.warehouse.engine import records
+
+# Prometheus names a target host:port, with an IPv6 host in brackets.
+_WITH_PORT = re.compile(r"([^:\[\]]+):\d+|\[(.+)\](?::\d+)?")
+
+
+def find(selection: Selection, text: str, at: datetime | None = None) -> list[tuple[str, str]]:
+    """The cluster and uid of each node that has gone by this text, or that did at a time. The latest comes first."""
+    target = _WITH_PORT.fullmatch(text := text.strip())
+    spellings = [spelling.lower() for spelling in (text, *(target.groups() if target else ())) if spelling]
+    held = _run(selection, "node/find", clusters=selection.names, spellings=spellings)
+    if not held:
+        known = _run(selection, "node/names", clusters=selection.names, text=text.lower())
+        near = suggest(text, (row["name"] for row in known))
+        raise NodeledgerError(f'No node has had the name, address or id "{text}". {near}')
+    if at:
+        edges = [edge for row in held for edge in (row["held_from"], row["held_until"]) if edge]
+        held = [row for row in held if row["held_from"] <= at and (not row["held_until"] or at < row["held_until"])]
+        if not held:
+            nearest = min(edges, key=lambda edge: abs(edge - at))
+            verb = "appears at" if nearest > at else "was gone by"
+            raise NodeledgerError(f'No node was "{text}" at {rfc3339(at)}. It {verb} {rfc3339(nearest)}.')
+    return list(dict.fromkeys((row["cluster"], row["node_uid"]) for row in held))
+
+
+def stories(selection: Selection, nodes: list[tuple[str, str]]) -> list[dict[str, Any]]:
+    """For each node, what it was when last seen, with its `events` in order."""
+    told = []
+    for cluster, uid in nodes:
+        [facts] = _run(selection, "node/facts", cluster=cluster, uid=uid)
+        life = {"start": facts["first_seen_at"], "stop": facts["gone_at"] or "9999-01-01"}
+        told.append(facts | {"events": _run(selection, "node/events", cluster=cluster, uid=uid, **life)})
+    return told
+
+
+def _run(selection: Selection, name: str, **parameters: object) -> list[dict[str, Any]]:
+    return records(selection.reader.prepared(statement(name)), statement(name), parameters)

@@ -1,0 +1,17 @@
+-- A node's events in order, with the flaps that no snapshot saw and the gaps in which nothing could be seen.
+with story as (
+    select observed_at, event, field, old_value, new_value
+    from node_events_between($start, $stop, only_uid := $uid)
+    where cluster = $cluster
+    union all
+    select started_at, 'flapped', type, null, 'changed back at ' || time_text(transition_at)
+    from condition_episodes_between($start, $stop, only_uid := $uid)
+    where cluster = $cluster and is_flap
+    union all
+    select started_at, 'not_observed', state, null, 'until ' || time_text(ended_at)
+    from coverage
+    where cluster = $cluster and is_gap and not ongoing and started_at >= utc($start) and started_at < utc($stop)
+)
+
+from story
+order by observed_at, event = 'not_observed', event, field, new_value, old_value

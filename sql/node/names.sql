@@ -1,0 +1,10 @@
+-- The names, addresses and instance ids that are most like a text, to suggest from.
+select name
+from (
+    select distinct unnest([node_name, internal_ip, instance_id]) as name
+    from nodes_history
+    where cluster in $clusters
+)
+where name is not null
+order by contains(lower(name), $text) desc, jaro_winkler_similarity(lower(name), $text) desc, name
+limit 50

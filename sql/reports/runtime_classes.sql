@@ -1,0 +1,26 @@
+-- Which runtime classes can no node run?
+with fits as (
+    select
+        cluster,
+        runtime_class as name,
+        count(*) filter (selector_matches) as selected_nodes,
+        count(*) filter (schedulable) as schedulable_nodes,
+        -- A node that reports no handlers at all may well have this one.
+        count(*) filter (schedulable and handler_reported is not false) as able_nodes
+    from runtime_class_nodes
+    group by all
+)
+
+select $by cluster, name as runtime_class, handler,
+    case
+        when selected_nodes is null then 'the cluster has no nodes'
+        when selected_nodes = 0 then 'no node matches its selector'
+        when schedulable_nodes = 0 then 'every matching node has a taint that it does not tolerate'
+        else 'no node that it can be scheduled on reports its handler'
+    end as reason,
+    is_stale
+from runtime_classes
+left join fits using (cluster, name)
+join $scope using (cluster)
+where coalesce(able_nodes, 0) = 0
+order by $by cluster, name
