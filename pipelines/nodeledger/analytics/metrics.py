@@ -1,4 +1,4 @@
-"""A status in Prometheus's text format. It gives times and not ages, so a file that stops being written still alerts."""
+"""A status in Prometheus's text format. It gives times, not ages, so a file that is no longer written alerts."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -24,7 +24,9 @@ def exposition(status: Status) -> str:
     """Retired clusters are left out, which ends their alerts."""
     lines: list[str] = []
     for name, (attribute, doc) in _OF_CLUSTER.items():
-        samples = {f'{{cluster="{each.cluster.translate(_ESCAPES)}"}}': getattr(each, attribute) for each in status.live}
+        samples = {
+            f'{{cluster="{each.cluster.translate(_ESCAPES)}"}}': getattr(each, attribute) for each in status.live
+        }
         lines += _gauge(f"cluster_{name}", doc, samples)
     for name, (attribute, doc) in _OF_WAREHOUSE.items():
         lines += _gauge(name, doc, {"": getattr(status, attribute)})

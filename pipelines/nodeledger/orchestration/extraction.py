@@ -46,11 +46,12 @@ def count_clusters(batches: list[Any]) -> Iterator[dg.Output[None] | dg.AssetChe
     failed = [attempt.cluster for attempt in attempts if attempt.status == "failed"]
     nodes = sum(attempt.object_count or 0 for attempt in attempts)
     yield dg.Output(None, metadata={"clusters": len(attempts), "failed_clusters": len(failed), "nodes": nodes})
+    listed = f"Listed {len(attempts) - len(failed):,} of {len(attempts):,} clusters."
     yield dg.AssetCheckResult(
         passed=not failed,
         severity=dg.AssetCheckSeverity.ERROR if len(failed) == len(attempts) else dg.AssetCheckSeverity.WARN,
-        description=f"Listed {len(attempts) - len(failed):,} of {len(attempts):,} clusters.",
-        metadata={"failed": failed, "errors": [str(cause) for cause in causes(attempts)]} if failed else {},
+        description=" ".join([listed, *map(str, causes(attempts))]),
+        metadata={"failed": failed},
     )
 
 

@@ -99,9 +99,13 @@ def _celery() -> dg.ExecutorDefinition | None:
         settings = yaml.safe_load(Path(path).read_bytes())["execution"]["config"]
         settings["broker"], settings["backend"]
     except ModuleNotFoundError:
-        raise UsageError("NODELEDGER_CELERY is set, which needs the celery extra. Install nodeledger[celery].") from None
+        raise UsageError(
+            "NODELEDGER_CELERY is set, which needs the celery extra. Install nodeledger[celery]."
+        ) from None
     except OSError as error:
         raise UsageError(f"{path}: NODELEDGER_CELERY cannot be read: {error.strerror}.") from None
     except (yaml.YAMLError, KeyError, TypeError):
-        raise UsageError(f"{path}: NODELEDGER_CELERY must be YAML with a broker and a backend in execution.config.") from None
+        raise UsageError(
+            f"{path}: NODELEDGER_CELERY must be YAML with a broker and a backend in execution.config."
+        ) from None
     return celery_executor.configured(settings)

@@ -19,7 +19,12 @@ CHECK = "nothing_set_aside"
 
 def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) -> dg.AssetsDefinition:
     keys = {name: dg.AssetKey([*inbox.path[:-1], name]) for name in (*PUBLIC, *SUMMARIES)}
-    shared: dict[str, Any] = {"group_name": group, "kinds": {"parquet", "duckdb"}, "freshness_policy": freshness}
+    shared: dict[str, Any] = {
+        "group_name": group,
+        "kinds": {"parquet", "duckdb"},
+        "freshness_policy": freshness,
+        "skippable": True,
+    }
     specs = [
         dg.AssetSpec(keys[name], deps=[inbox], description=table.doc, metadata=_declared_schema(name), **shared)
         for name, table in PUBLIC.items()
@@ -29,7 +34,8 @@ def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) 
     ]
     check = dg.AssetCheckSpec(CHECK, asset=keys["snapshots"], description="Every snapshot taken could be loaded.")
 
-    @dg.multi_asset(specs=specs, check_specs=[check], pool=POOL)
+    # A project's own job may select one table as its upstream. That still loads them all.
+    @dg.multi_asset(specs=specs, check_specs=[check], pool=POOL, can_subset=True)
     def load_inbox(context: dg.AssetExecutionContext, nodeledger: NodeledgerResource) -> Iterator[Any]:
         """Load all that waits, whoever took it."""
         from nodeledger.load import run
@@ -41,8 +47,15 @@ def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) 
             context.log.warning(warning)
         # With no good snapshot only the ledger has news. The other tables are left to turn stale.
         for name in ["snapshots"] if _is_fruitless(result) else keys:
-            yield dg.MaterializeResult(asset_key=keys[name], metadata=facts[name])
-        yield dg.AssetCheckResult(passed=not aside, severity=dg.AssetCheckSeverity.WARN, metadata={"reasons": aside})
+            if keys[name] in context.selected_asset_keys:
+                yield dg.MaterializeResult(asset_key=keys[name], metadata=facts[name])
+        if check.key in context.selected_asset_check_keys:
+            yield dg.AssetCheckResult(
+                asset_key=check.asset_key,
+                passed=not aside,
+                severity=dg.AssetCheckSeverity.WARN,
+                metadata={"reasons": aside},
+            )
         if _is_fruitless(result):
             raise dg.Failure('No cluster gave a snapshot that could be loaded. "nodeledger status" has the causes.')
 

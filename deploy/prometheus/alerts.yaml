@@ -1,0 +1,47 @@
+# Alerts on the output of "nodeledger status -o prometheus". Write it every 5 minutes or more often.
+groups:
+  - name: nodeledger
+    rules:
+      - alert: NodeledgerClusterStale
+        expr: nodeledger_cluster_stale_timestamp_seconds < time()
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The history of {{ $labels.cluster }} has a growing gap."
+          description: Run "nodeledger status" for the cause, or "nodeledger retire" if the cluster is gone.
+
+      - alert: NodeledgerClusterFailing
+        expr: nodeledger_cluster_last_failure_timestamp_seconds > nodeledger_cluster_last_success_timestamp_seconds
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The nodes of {{ $labels.cluster }} cannot be listed."
+          description: Run "nodeledger status" for the cause.
+
+      - alert: NodeledgerInboxNotLoaded
+        expr: (nodeledger_inbox_oldest_timestamp_seconds > 0) < time() - 3600
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Snapshots have waited in the inbox for over an hour.
+          description: Nothing is lost yet. Check the loader, or run "nodeledger load".
+
+      - alert: NodeledgerSnapshotsSetAside
+        expr: nodeledger_inbox_set_aside_snapshots > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Snapshots could not be loaded.
+          description: Run "nodeledger status" for the reasons, mend them, then run "nodeledger load --retry".
+
+      - alert: NodeledgerStatusMissing
+        expr: nodeledger_status_timestamp_seconds < time() - 1800 or absent(nodeledger_status_timestamp_seconds)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The metrics of nodeledger are old or missing.
+          description: Check the job that runs "nodeledger status -o prometheus".
