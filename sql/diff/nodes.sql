@@ -62,7 +62,7 @@ versions as (
 
 plain_fields as (
     unpivot (
-        select cluster, node_uid, is_new, time_text(created_at) as created_at, columns([
+        select cluster, node_uid, is_new, api_time(created_at) as created_at, columns([
             'node_name', 'provider_id', 'pod_cidrs', 'kube_proxy_version', 'operating_system', 'architecture',
             'machine_id', 'system_uuid', 'kubelet_port'
         ])::varchar
@@ -106,8 +106,8 @@ changed_facts as (
 changed_conditions as (
     select
         cluster, node_uid, type,
-        max([status, reason, time_text(last_transition_at)]) filter (not is_new) as was,
-        max([status, reason, time_text(last_transition_at)]) filter (is_new) as became,
+        max([status, reason, api_time(last_transition_at)]) filter (not is_new) as was,
+        max([status, reason, api_time(last_transition_at)]) filter (is_new) as became,
         [i for i in [1, 2, 3] if was[i] is distinct from became[i]][1] as part
     from (select *, false as is_new from conditions_at($start) union all select *, true from conditions_at($stop))
     semi join stayed using (cluster, node_uid)
@@ -132,7 +132,9 @@ changes as (
     union all
     select cluster, node_uid, 'condition_changed', type || ['', '.reason', '.last_transition_at'][part], was[part], became[part]
     from changed_conditions
-    where part > 1 or (part = 1 and type <> 'Ready')
+    where part is not null
+    -- A node that falls silent moves the times of all its conditions, which Ready says for them all.
+    qualify if(type = 'Ready', part > 1, part < 3 or not bool_or(type = 'Ready') over (partition by cluster, node_uid))
     union all
     select cluster, node_uid, if(came, 'tainted', 'untainted'), key, if(came, null, taint), if(came, taint, null)
     from changed_taints

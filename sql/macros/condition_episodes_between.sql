@@ -1,9 +1,10 @@
--- The rows of condition_episodes that touch the time from start to stop. `only_uid` narrows it to one node.
-create macro condition_episodes_between(start, stop, only_uid := null) as table
+-- The rows of condition_episodes that touch the time from start to stop. `only_uid` narrows it to one node,
+-- and `only_type` to one condition.
+create macro condition_episodes_between(start, stop, only_uid := null, only_type := null) as table
 with versions as not materialized (
     select *, is_bad_condition(type, status) as is_bad
     from conditions_history
-    where only_uid is null or node_uid = only_uid
+    where (only_uid is null or node_uid = only_uid) and (only_type is null or type = only_type)
 ),
 
 -- The bad rows are read whole, however short the range, since an episode may have started long before it.

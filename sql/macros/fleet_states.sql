@@ -23,17 +23,27 @@ edges as (
     where valid_from <= last_point and (valid_to is null or valid_to > first_point)
 ),
 
-changes as (
+-- Summing before the ASOF join also keeps equal rows out of it, which DuckDB 1.4 would count once.
+moves as (
     select
-        e.cluster, pool, capacity_type, kubelet_minor, step_number,
+        cluster, pool, capacity_type, kubelet_minor, changed_at,
         sum(sign * (not is_virtual)::int) as machines,
         sum(sign * (not is_virtual and ready)::int) as ready_machines,
         sum(sign * is_virtual::int) as virtuals,
         sum(sign * millicores::hugeint) filter (not is_virtual) as millicores,
         sum(sign * memory_capacity_bytes::hugeint) filter (not is_virtual) as bytes,
         sum(sign * gpu_count::bigint) filter (not is_virtual) as gpus
-    from edges as e
-    asof join points as p on p.cluster = e.cluster and p.ts >= e.changed_at
+    from edges
+    group by all
+),
+
+changes as (
+    select
+        m.cluster, pool, capacity_type, kubelet_minor, step_number,
+        sum(machines) as machines, sum(ready_machines) as ready_machines, sum(virtuals) as virtuals,
+        sum(millicores) as millicores, sum(bytes) as bytes, sum(gpus) as gpus
+    from moves as m
+    asof join points as p on p.cluster = m.cluster and p.ts >= m.changed_at
     group by all
 ),
 

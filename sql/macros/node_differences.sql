@@ -12,7 +12,7 @@ create macro node_differences(was, became) as list_concat(
             ],
             [
                 'deletion_requested', 'deletion_requested_at',
-                time_text(was.deletion_requested_at), time_text(became.deletion_requested_at)
+                api_time(was.deletion_requested_at), api_time(became.deletion_requested_at)
             ],
             ['kubelet_changed', 'kubelet_version', was.kubelet_version, became.kubelet_version],
             ['os_changed', 'os_image', was.os_image, became.os_image],

@@ -4,11 +4,11 @@ with story as (
     from node_events_between($start, $stop, only_uid := $uid)
     where cluster = $cluster
     union all
-    select started_at, 'flapped', type, null, 'changed back at ' || time_text(transition_at)
+    select started_at, 'flapped', type, null, 'changed back at ' || api_time(transition_at)
     from condition_episodes_between($start, $stop, only_uid := $uid)
     where cluster = $cluster and is_flap
     union all
-    select started_at, 'not_observed', state, null, 'until ' || time_text(ended_at)
+    select started_at, 'not_observed', state, null, 'until ' || api_time(ended_at)
     from coverage
     where cluster = $cluster and is_gap and not ongoing and started_at >= utc($start) and started_at < utc($stop)
 )

@@ -5,6 +5,6 @@ from (
     from nodes_history
     where cluster in $clusters
 )
-where name is not null
+where contains(lower(name), $text) or jaro_winkler_similarity(lower(name), $text) > 0.8
 order by contains(lower(name), $text) desc, jaro_winkler_similarity(lower(name), $text) desc, name
-limit 50
+limit 8

@@ -3,6 +3,7 @@
 -- range: 30d
 -- groups: cluster pool capacity_type
 -- trend: added removed
+-- no_row: 0
 -- note: These are lower bounds: a node that came and went between two snapshots is not counted.
 select day, $by
     sum(added)::bigint as added,

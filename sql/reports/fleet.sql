@@ -11,11 +11,12 @@ select ts, $by
     round(sum(memory_capacity_bytes) / 2 ** 30, 1) as memory_gib,
     sum(gpus)::bigint as gpus,
     count(distinct cluster) as clusters,
+    count(distinct cluster) filter (scope.is_stale) as stale_clusters,
     bool_or(series.is_stale) as is_stale
 from (
     select * replace (coalesce('1.' || kubelet_minor, 'unknown') as kubelet_minor)
     from fleet_series($start, $stop, $step)
 ) as series
-join $scope using (cluster)
+join $scope as scope using (cluster)
 group by all
 order by all

@@ -28,5 +28,5 @@ select $by repository, version, cluster,
 from held
 join (from named where $below is null or coalesce(version_key(tag) < version_key($below), true)) using (names)
 join $scope using (cluster)
-group by all
+group by $by repository, version, cluster, is_stale
 order by $by repository, version_key(version), version, cluster

@@ -15,5 +15,4 @@ from (select * replace (coalesce(removal_hint, 'unknown') as removal_hint) from 
 join $scope using (cluster)
 where ended_by = 'removed' and not is_virtual and gone_at between $start and $stop
 group by all
-having count(*) > 0
 order by all

@@ -40,8 +40,7 @@ cordon_taints as (
 
 losses as (
     select cluster, node_uid, started_at
-    from condition_episodes_between((select min(last_ok_at) - interval 24 hour from present), '9999-01-01')
-    where type = 'Ready'
+    from condition_episodes_between((select min(last_ok_at) - interval 24 hour from present), '9999-01-01', only_type := 'Ready')
 ),
 
 findings as (

@@ -29,7 +29,7 @@ select
     capacity_type,
     count(*) filter (is_birth and not is_virtual) as added,
     count(*) filter (not is_birth and not is_virtual) as removed,
-    round(median(lifetime_hours) filter (not is_birth and not is_virtual), 6) as median_lifetime_hours,
+    round(median(lifetime_hours) filter (not is_birth and not is_virtual), 7) as median_lifetime_hours,
     count(*) filter (not is_birth and not is_virtual and removal_hint = 'interruption') as interrupted,
     count(*) filter (is_birth and is_virtual) as virtual_added,
     count(*) filter (not is_birth and is_virtual) as virtual_removed

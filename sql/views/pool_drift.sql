@@ -28,9 +28,9 @@ bounds as (
     select
         cluster, pool, declared_in, uid, zones, is_per_zone, is_observed,
         (is_per_zone or node_count is null) and coalesce(min_nodes, max_nodes) is not null as scales,
-        if(scales, min_nodes, node_count) as fewest,
-        if(scales, max_nodes, node_count) as most,
-        if(scales, concat(coalesce(min_nodes, 0), '..', max_nodes), coalesce(node_count::varchar, 'any')) as declared
+        case when scales then min_nodes else node_count end as fewest,
+        case when scales then max_nodes else node_count end as most,
+        case when scales then concat(coalesce(min_nodes, 0), '..', max_nodes) else coalesce(node_count::varchar, 'any') end as declared
     from pools
 ),
 
@@ -42,7 +42,7 @@ zone_sizes as (
 
 sizes as (
     -- Nodes that do not say their zone are taken to be spread evenly.
-    select bounds.*, if(counted_zone is null, machines / zones, machines) as size, machines
+    select bounds.*, case when counted_zone is null then machines / zones else machines end as size, machines
     from bounds
     join zone_sizes using (declared_in, uid)
     union all

@@ -64,8 +64,8 @@ select
     case
         when server_minor is null or oldest_minor is null then 'unknown'
         when newest_minor > server_minor then 'newer_than_server'
-        when server_minor - oldest_minor > if(oldest_minor < 25, 2, 3) then 'too_old'
-        when server_minor - oldest_minor = if(oldest_minor < 25, 2, 3) then 'at_limit'
+        when server_minor - oldest_minor > case when oldest_minor < 25 then 2 else 3 end then 'too_old'
+        when server_minor - oldest_minor = case when oldest_minor < 25 then 2 else 3 end then 'at_limit'
         else 'ok'
     end as skew_status,
     end_of_life,

@@ -49,6 +49,8 @@ class Report:
     """The default for `--by`."""
     trend: str = ""
     """The columns to draw over the first one, which is a time."""
+    no_row: str = ""
+    """What to draw where a trend has no row. By default, nothing."""
     note: str = ""
     """What the answer cannot say."""
 

@@ -22,9 +22,10 @@ def sparkline(values: Sequence[float | None]) -> str:
 
 
 def trends(
-    rows: Sequence[dict[str, Any]], time: str, by: Sequence[str], measures: Sequence[str], step: timedelta
+    rows: Sequence[dict[str, Any]], by: Sequence[str], measures: Sequence[str], step: timedelta, no_row: int | None
 ) -> Iterator[list[Any]]:
     """For each group and measure: the group, the measure, its sparkline, and its lowest and highest value."""
+    time = next(iter(rows[0]))
     first: date = min(row[time] for row in rows)
     length = (max(row[time] for row in rows) - first) // step + 1
     groups: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
@@ -32,6 +33,6 @@ def trends(
         groups.setdefault(tuple(row[column] for column in by), {})[(row[time] - first) // step] = row
     for group, points in sorted(groups.items(), key=lambda item: [(value is None, value) for value in item[0]]):
         for measure in measures:
-            values = [points[place][measure] if place in points else None for place in range(length)]
+            values = [points[place][measure] if place in points else no_row for place in range(length)]
             known = [value for value in values if value is not None]
             yield [*group, measure, sparkline(values), min(known, default=None), max(known, default=None)]

@@ -1,6 +1,5 @@
 """`report`, and the options that choose clusters."""
 
-from datetime import timedelta
 from typing import Any
 
 import click
@@ -56,6 +55,7 @@ def report(
     from nodeledger.analytics import reports
     from nodeledger.analytics.connection import Reader
     from nodeledger.analytics.selection import Selection
+    from nodeledger.analytics.sparklines import trends
 
     if name is None:
         if fail_if_rows or show_sql:
@@ -73,7 +73,10 @@ def report(
         names, rows = [column[0] for column in result.description], result.fetchall()
     output.show(names, rows, form)
     if form == "table" and chosen.trend and rows:
-        _show_trends(names, rows, query.by, chosen.trend.split(), query.step)
+        records = [dict(zip(names, row, strict=True)) for row in rows]
+        lines = trends(records, query.by, chosen.trend.split(), query.step, int(chosen.no_row) if chosen.no_row else None)
+        click.echo()
+        output.show([*query.by, "of", "trend", "min", "max"], lines, form)
     if query.start and query.stop and query.start < query.stop:
         start, stop = (rfc3339(time.replace(microsecond=0)) for time in (query.start, query.stop))
         output.info(f"From {start} to {stop}.")
@@ -84,11 +87,3 @@ def report(
     if fail_if_rows and rows:
         output.error(f"the report {chosen.name} has {output.count(len(rows), 'row')}.")
         click.get_current_context().exit(1)
-
-
-def _show_trends(names: list[str], rows: list[Any], by: list[str], measures: list[str], step: timedelta) -> None:
-    from nodeledger.analytics.sparklines import trends
-
-    records = [dict(zip(names, row, strict=True)) for row in rows]
-    click.echo()
-    output.show([*by, "of", "trend", "min", "max"], trends(records, names[0], by, measures, step), "table")
