@@ -66,7 +66,7 @@ def _hours(rows: list[Row], owner: str) -> None:
         bars = charts.chart(own).mark_bar(height=13)
         bars = bars.encode(
             charts.amount_axis("hours:Q", f"node-hours by {group.replace('_', ' ')}"),
-            charts.names_axis("name", [str(row["name"]) for row in own], 170),
+            charts.names_axis("name", [str(row["name"]) for row in own], 26),
             charts.colour("capacity_type", types),
             order="place:Q",
             tooltip=["name:N", "capacity_type:N", *(alt.Tooltip(f"{name}:Q", format=",.0f") for name in _TOTALS)],

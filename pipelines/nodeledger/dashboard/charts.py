@@ -40,9 +40,15 @@ def time_axis(scope: Scope, name: str) -> alt.X:
     return alt.X(f"{name}:T", title="time (UTC)", axis=axis, scale=alt.Scale(type="utc", domain=window))
 
 
-def names_axis(name: str, names: Sequence[str], width: int = 200) -> alt.Y:
-    axis = alt.Axis(labelLimit=width, labelOverlap=False, labelFlush=False, maxExtent=width + 20)
+def names_axis(name: str, names: Sequence[str], letters: int = 28) -> alt.Y:
+    axis = alt.Axis(labelExpr=_shortened(letters), labelLimit=0, labelOverlap=False, labelFlush=False, maxExtent=500)
     return alt.Y(f"{name}:N", title=None, scale=alt.Scale(domain=list(dict.fromkeys(names))), axis=axis)
+
+
+def _shortened(letters: int) -> str:
+    """Long names lose their middle, since ARNs differ only at the end."""
+    short = f"slice(datum.label, 0, 7) + '…' + slice(datum.label, {8 - letters})"
+    return f"length(datum.label) > {letters} ? {short} : datum.label"
 
 
 def amount_axis(name: str, title: str) -> alt.X:
@@ -52,7 +58,13 @@ def amount_axis(name: str, title: str) -> alt.X:
 def colour(name: str, colours: Mapping[str, str], legend: Side | None = "top") -> alt.Color:
     scale = alt.Scale(domain=list(colours), range=list(colours.values()))
     key = alt.Legend(
-        orient=legend or "none", title=None, labelLimit=210, symbolOpacity=1, symbolType="square", offset=8
+        orient=legend or "none",
+        title=None,
+        labelExpr=_shortened(30),
+        labelLimit=0,
+        symbolOpacity=1,
+        symbolType="square",
+        offset=8,
     )
     return alt.Color(f"{name}:N", scale=scale, legend=key if legend else None)
 
@@ -67,8 +79,10 @@ def over_time(scope: Scope, *layers: alt.Chart) -> Any:
         when("started_at", "from"),
         when("ended_at", "to"),
     ]
-    shade = chart(gaps, "started_at", "ended_at").mark_rect(color=TONES["neutral"], opacity=0.33, clip=True)
-    shade = shade.encode(time_axis(scope, "started_at"), x2="ended_at:T", tooltip=tooltip)
+    shade = chart(gaps, "started_at", "ended_at").mark_rect(color=TONES["neutral"], clip=True)
+    # In a large fleet some cluster is nearly always missing, which must not grey out the whole chart.
+    depth = alt.Opacity("clusters:Q", scale=alt.Scale(domain=[0, len(scope.clusters)], range=[0.17, 0.6]), legend=None)
+    shade = shade.encode(time_axis(scope, "started_at"), depth, x2="ended_at:T", tooltip=tooltip)
     return alt.layer(*layers, shade).properties(
         title=alt.Title("shaded: a cluster was not observed", orient="bottom", anchor="end", dy=-18, **_QUIET)
     )

@@ -39,7 +39,7 @@ def show(scope: Scope) -> None:
     with left:
         columns = {"table_name": "Table", "key": "Key", "versions": "Versions", "nodes": "Nodes"}
         columns["config_line"] = "To ignore it"
-        table_panel(scope, "noise", "Noisy keys", columns, empty="No node changed in the window.", height=300)
+        table_panel(scope, "noise", "Noisy keys", columns, empty="No node changed in that time.", height=300)
     with right:
         _disk(scope)
 
@@ -52,7 +52,7 @@ def _coverage(scope: Scope, rows: list[Row]) -> None:
     bars = charts.chart(charts.widened(scope, rows), "started_at", "ended_at").mark_bar(height=16, clip=True)
     bars = bars.encode(
         charts.time_axis(scope, "drawn_from"),
-        charts.names_axis("line", lines, 260),
+        charts.names_axis("line", lines, 40),
         charts.colour("state", colours.by_meaning(["observed", "failing", "silent", "retired"])),
         x2="ended_at:T",
         tooltip=[

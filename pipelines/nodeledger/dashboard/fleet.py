@@ -5,7 +5,7 @@ from datetime import timedelta
 import streamlit as st
 
 from nodeledger.dashboard import charts, colours
-from nodeledger.dashboard.markup import linked, status, text
+from nodeledger.dashboard.markup import linked, note, status, text
 from nodeledger.dashboard.panel import panel, table_panel
 from nodeledger.dashboard.scope import Scope, link, node_link
 from nodeledger.dashboard.source import Row
@@ -22,7 +22,6 @@ _PAGE_OF = {"upgrade_unfinished": "upgrades", "pool_drift": "capacity"}
 
 
 def show(scope: Scope) -> None:
-    to_timeline = linked("cluster", lambda row: link("timeline", show=row["cluster"]))
     with panel(scope, "totals", "Totals") as rows:
         _totals(scope, rows)
     left, right = st.columns([5, 3])
@@ -41,7 +40,7 @@ def show(scope: Scope) -> None:
                 "server_version": "Server",
                 "age": "Age",
             },
-            {"cluster": to_timeline, "state": status("state")},
+            {"state": status("state")},
             empty="No clusters.",
             height=290,
         )
@@ -62,7 +61,7 @@ def show(scope: Scope) -> None:
             "outages",
             "Outages",
             {"started_at": "From (UTC)", "cluster": "Cluster", "nodes": "Nodes", "zones": "Zones", "hours": "Lasted"},
-            {"cluster": to_timeline, "hours": lambda row: "ongoing" if row["ongoing"] else f"{text(row['hours'])} h"},
+            {"hours": lambda row: "ongoing" if row["ongoing"] else f"{text(row['hours'])} h"},
             empty="No node was seen to lose Ready in the window.",
             height=300,
         )
@@ -83,6 +82,9 @@ def _totals(scope: Scope, rows: list[Row]) -> None:
             delta_color="inverse" if name == "not_ready" and change else "off",
             delta_arrow="off",
         )
+    if before and before["clusters"] != current["clusters"]:
+        counts = f"{current['clusters']} now, {before['clusters']} seven days before"
+        st.html(note(f"The number of clusters counted differs: {counts}. A stale cluster drops out."))
 
 
 def _about(finding: Row) -> str:

@@ -24,6 +24,7 @@ STYLE = """<style>
 .nl-fresh { text-align: right; line-height: 1.35 }
 .nl-fresh small, .nl-note { opacity: .7 }
 .nl-note { font-size: .87rem }
+.nl-table small { margin-left: .6em }
 .nl-node b { font-size: 1.4rem }
 .nl-badge { white-space: nowrap; font-weight: 600 }
 .nl-badge::before { content: ""; display: inline-block; width: .62em; height: .62em; margin-right: .45em;
@@ -83,8 +84,19 @@ def status(column: str) -> Cell:
     )
 
 
+def name(value: str, letters: int) -> str:
+    """A long name loses its middle, since ARNs differ only at the end. It is whole under the pointer."""
+    if len(value) <= letters:
+        return text(value)
+    return f'<span title="{text(value)}">{text(value[:7])}…{text(value[8 - letters :])}</span>'
+
+
 def linked(column: str, address: Callable[[Row], str]) -> Cell:
-    return lambda row: f'<a href="{escape(address(row))}">{text(row[column])}</a>'
+    return lambda row: anchor(text(row[column]), address(row))
+
+
+def anchor(html: str, address: str) -> str:
+    return f'<a href="{escape(address)}">{html}</a>'
 
 
 def table(rows: Sequence[Row], columns: Mapping[str, str], cells: Mapping[str, Cell], height: int) -> str:
@@ -94,7 +106,7 @@ def table(rows: Sequence[Row], columns: Mapping[str, str], cells: Mapping[str, C
         values = [row[column] for row in rows]
         if column not in cells and any(type(value) in (int, float, timedelta) for value in values):
             return "nl-number"
-        return "nl-short" if all(len(text(value)) <= _SHORT for value in values) else ""
+        return "nl-short" if column == "cluster" or all(len(text(value)) <= _SHORT for value in values) else ""
 
     kinds = {column: kind(column) for column in columns}
     lines = ["".join(f'<th class="{kinds[column]}">{text(heading)}</th>' for column, heading in columns.items())]

@@ -1,17 +1,19 @@
 """A panel: a title, its rows as a chart or a table, and their CSV and SQL."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from datetime import timedelta
 from functools import partial
 
 import streamlit as st
 
 from nodeledger.dashboard import markup
-from nodeledger.dashboard.scope import Scope
+from nodeledger.dashboard.scope import Scope, link
 from nodeledger.dashboard.source import Row, Value, fetch, query_csv
 from nodeledger.warehouse.catalog import read_header
 
 _TABLE_ROWS = 100
+_REACHES = (timedelta(days=1), timedelta(days=14))
 
 
 @contextmanager
@@ -27,14 +29,10 @@ def frame(name: str, title: str, about: str, csv: Callable[[], bytes], sql: str 
 
 
 @contextmanager
-def panel(scope: Scope, name: str, title: str, limit: int | None = None, **values: Value) -> Iterator[list[Row]]:
-    """Yield the rows of a file of `sql/panels/`, inside its frame. The CSV has them all, whatever the limit."""
-    sql = scope.sql(name, **values)
-    with frame(name, title, read_header(sql)[0], partial(query_csv, scope.reader.warehouse, sql), sql):
-        rows = fetch(scope.reader, f"{sql}limit {limit + 1}" if limit else sql)
-        yield rows[:limit]
-        if limit and len(rows) > limit:
-            st.html(markup.note(f"These are the first {limit} rows. The CSV has them all."))
+def panel(scope: Scope, name: str, title: str, **values: Value) -> Iterator[list[Row]]:
+    """Yield the rows of a file of `sql/panels/`, inside its frame."""
+    with _query_frame(scope, name, title, values):
+        yield scope.rows(name, **values)
 
 
 def table_panel(
@@ -47,9 +45,32 @@ def table_panel(
     empty: str,
     height: int = 330,
     values: Mapping[str, Value] = {},
+    newest_first: bool = False,
 ) -> None:
-    with panel(scope, name, title, _TABLE_ROWS, **values) as rows:
-        if rows:
-            st.html(markup.table(rows, columns, cells, height))
-        else:
+    """The first rows as a table. If they are `newest_first`, only as much of the window is read as fills it."""
+    with _query_frame(scope, name, title, values):
+        starts = [scope.stop - reach for reach in _REACHES if newest_first and scope.stop - reach > scope.start]
+        for start in (*starts, scope.start):
+            rows = fetch(scope.reader, f"{scope.sql(name, **values, start=start)}limit {_TABLE_ROWS + 1}")
+            if len(rows) > _TABLE_ROWS:
+                break
+        if not rows:
             st.text(empty)
+            return
+        cluster = partial(_cluster, scope, "state" not in columns)
+        st.html(markup.table(rows[:_TABLE_ROWS], columns, {"cluster": cluster, **cells}, height))
+        if len(rows) > _TABLE_ROWS:
+            st.html(markup.note(f"These are the first {_TABLE_ROWS} rows. The CSV has them all."))
+
+
+def _query_frame(scope: Scope, name: str, title: str, values: Mapping[str, Value]) -> AbstractContextManager[None]:
+    sql = scope.sql(name, **values)
+    return frame(name, title, read_header(sql)[0], partial(query_csv, scope.reader.warehouse, sql), sql)
+
+
+def _cluster(scope: Scope, flag_stale: bool, row: Row) -> str:
+    """A link to its timeline. What a stale cluster's row says may be over."""
+    cell = markup.anchor(markup.name(row["cluster"], 22), link("timeline", show=row["cluster"]))
+    return (
+        f"{cell}<small>{markup.badge('stale', 'bad')}</small>" if flag_stale and row["cluster"] in scope.stale else cell
+    )

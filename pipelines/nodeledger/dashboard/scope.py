@@ -23,6 +23,7 @@ _POINTS = 360
 class Scope:
     reader: Reader
     clusters: list[str]
+    stale: set[str]
     tag_keys: set[str]
     start: datetime
     stop: datetime
@@ -72,7 +73,8 @@ def read_filters(reader: Reader, known: list[Row]) -> Scope:
     if first:  # A young record fills the chart. Whole steps, so that the last point is the window's end.
         length = min(length, timedelta(seconds=_POINTS * max(1, math.ceil((stop - first).total_seconds() / _POINTS))))
     keys = {key for row in chosen for key in row["tags"]}
-    return Scope(reader, [row["cluster"] for row in chosen], keys, stop - length, stop)
+    stale = {row["cluster"] for row in chosen if row["state"] == "stale"}
+    return Scope(reader, [row["cluster"] for row in chosen], stale, keys, stop - length, stop)
 
 
 def _has(tags: set[str], wanted: list[str]) -> bool:

@@ -6,12 +6,16 @@ import threading
 import time
 import webbrowser
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from streamlit import net_util
 from streamlit.web import bootstrap
 
 from nodeledger.errors import NodeledgerError
+
+for _library in ("altair", "pandas"):  # Or the first visitor would wait for them, or find them missing.
+    import_module(_library)
 
 _OPTIONS = {
     "browser.gatherUsageStats": False,

@@ -21,7 +21,7 @@ _FACTS = ("pool", "instance_type", "capacity_type", "zone", "internal_ip", "inst
 
 def show(scope: Scope) -> None:
     with st.container(horizontal=True):
-        cluster = st.selectbox("Cluster", scope.clusters, key="show", bind="query-params", on_change=_close, width=320)
+        cluster = st.selectbox("Cluster", scope.clusters, key="show", bind="query-params", on_change=_close, width=420)
         search = st.text_input(
             "Find a node in any of the clusters",
             placeholder="name, IP address or instance id",
@@ -52,6 +52,7 @@ def show(scope: Scope) -> None:
             empty="Nothing changed in the window.",
             height=420,
             values={"search": search},
+            newest_first=True,
         )
 
 
@@ -91,7 +92,7 @@ def _lanes(scope: Scope, rows: list[Row]) -> None:
     lanes = list(dict.fromkeys(row["lane"] for row in rows))
     facts = [f"{name}:N" for name in ("node_name", "state", "pool", "zone", "kubelet_version", "kernel_version")]
     base = charts.chart(rows, "started_at", "ended_at").encode(
-        charts.time_axis(scope, "drawn_from"), charts.names_axis("lane", lanes, 400)
+        charts.time_axis(scope, "drawn_from"), charts.names_axis("lane", lanes, 64)
     )
     bars = base.mark_bar(height=11, clip=True, cursor="pointer").encode(
         charts.colour("state", colours.by_meaning(["Ready", "cordoned", "not Ready"])),

@@ -4,13 +4,12 @@ import altair as alt
 import streamlit as st
 
 from nodeledger.dashboard import charts, colours, markup
-from nodeledger.dashboard.markup import linked, status
+from nodeledger.dashboard.markup import status
 from nodeledger.dashboard.panel import panel, table_panel
-from nodeledger.dashboard.scope import Scope, link
+from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
 
 _COMPONENTS = {"kernel": "kernel", "runtime": "runtime", "OS": "os", "node image": "node_image", "image": ""}
-_TO_TIMELINE = linked("cluster", lambda row: link("timeline", show=row["cluster"]))
 
 
 def show(scope: Scope) -> None:
@@ -34,7 +33,6 @@ def show(scope: Scope) -> None:
             "end_of_life": "Upstream end of life",
         },
         {
-            "cluster": _TO_TIMELINE,
             "share_on_target": _progress,
             "skew_status": status("skew_status"),
             "end_of_life": _end,
@@ -90,7 +88,7 @@ def _software(scope: Scope) -> None:
         table_panel(scope, "images", "Images", columns, empty="No node lists such an image.", values=values)
         return
     left, right = st.columns(2)
-    with left, panel(scope, "software_trend", "Nodes by version", None, **values) as rows:
+    with left, panel(scope, "software_trend", "Nodes by version", **values) as rows:
         charts.stacked(scope, rows, "version", colours.by_age(row["version"] for row in rows), 300)
     with right:
         table_panel(
@@ -104,7 +102,6 @@ def _software(scope: Scope) -> None:
                 "nodes": "Nodes",
                 "cleared_at": "Cleared (UTC)",
             },
-            {"cluster": _TO_TIMELINE},
             empty="No node ran such a version in the window.",
             height=300,
             values=values,
