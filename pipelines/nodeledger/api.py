@@ -9,9 +9,9 @@ import msgspec
 from nodeledger.config import NO_CONFIG, Config
 from nodeledger.errors import UsageError, suggest
 from nodeledger.flatten import content
-from nodeledger.flatten.objects import Version, flatten
+from nodeledger.flatten.objects import Flattener
 from nodeledger.flatten.policy import Policy, key_lists, rules_for
-from nodeledger.tables import KINDS
+from nodeledger.tables import KINDS, TABLES
 from nodeledger.times import parse_time
 
 if TYPE_CHECKING:
@@ -26,9 +26,12 @@ def to_tables(
     kind: str = "Node",
     config: Config = NO_CONFIG,
 ) -> "dict[str, pa.Table]":
-    """Flatten objects of one kind, as dicts or JSON, into the Arrow tables that a load would store. Nothing is written."""
+    """Flatten objects of one kind, as dicts or JSON, into the Arrow tables that a load would store."""
     if kind not in KINDS:
         raise UsageError(f'unknown kind "{kind}". {suggest(kind, KINDS)}')
     policy, time = Policy(key_lists(config), rules_for(config)), parse_time(at)
-    sightings = (content.sight(kind, d if isinstance(d, bytes) else msgspec.json.encode(d)) for d in documents)
-    return flatten(kind, (Version(cluster, s.uid, content.parse(s, policy), time) for s in sightings), policy)
+    flattener = Flattener(kind, policy)
+    for document in documents:
+        sighting = content.sight(kind, document if isinstance(document, bytes) else msgspec.json.encode(document))
+        flattener.add(cluster, sighting.uid, content.parse(sighting, policy), time)
+    return {name: rows.cast(TABLES[name].arrow_schema()) for name, rows in flattener.tables()}

@@ -49,9 +49,14 @@ class Rule(Struct, frozen=True, omit_defaults=True):
         if self.provider_id is not None and self.match is not None:
             raise ValueError("provider_id is itself the pattern, so the rule takes no match")
         try:
-            re.compile(self.provider_id or self.match or "")
+            pattern = re.compile(self.provider_id or self.match or "")
         except re.error as error:
             raise ValueError(f"the rule's pattern is not a regular expression: {error}") from None
+        try:
+            if pattern.pattern:
+                pattern.sub(self.value or "", "")
+        except (re.error, IndexError) as error:
+            raise ValueError(f"the rule's value does not fit its pattern: {error}") from None
 
 
 class Cluster(Struct, frozen=True):

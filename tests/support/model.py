@@ -5,6 +5,7 @@ from collections import Counter
 from hypothesis import strategies as st
 
 from nodeledger.analytics.connection import Reader
+from nodeledger.load.summaries import CLUSTERS
 from nodeledger.tables import SUMMARIES
 from nodeledger.warehouse.engine import scan
 from tests.support.nodes import hour, node
@@ -91,6 +92,6 @@ def assert_summaries_match_views(warehouse):
     with Reader(warehouse) as reader:
         for name in SUMMARIES:
             published = scan(reader.warehouse.storage.url(file.name) for file in reader.manifest.files[name])
-            live = f"select * {'exclude (age)' if name == 'clusters' else ''} from {name}"
+            live = CLUSTERS if name == "clusters" else f"select * from {name}"
             found = [Counter(map(repr, reader.query(query).fetchall())) for query in (published, live)]
             assert found[0] == found[1], name

@@ -9,11 +9,12 @@ from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.warehouse.engine import Connection
 
 _READING = {"SELECT", "EXPLAIN", "MULTI"}  # PIVOT counts as MULTI.
-# These can stand inside a SELECT or an EXPLAIN ANALYZE. As keywords they are followed by a name, a bracket or a string.
+# COPY can stand inside a SELECT, and any of these inside an EXPLAIN ANALYZE.
 _WRITING = re.compile(
     r"(?:copy|attach|install|load|export|import|call|pragma|set|reset|create|prepare|execute|force|connect)\b",
     re.IGNORECASE,
 )
+_AFTER_NAME = {"", "as", "from", "desc", "asc", "is", *",.)=<>;:"}
 # Table functions that write files, or that run SQL which is not seen here.
 _SIDE_EFFECTS = re.compile(
     r'"?(?:enable_\w+|query|json_execute_serialized_sql|\w+_external_resource(?:_type)?|\w+_grammar_extension)"?$',
@@ -57,12 +58,15 @@ def _hidden_write(sql: str) -> str | None:
         encoded[start:end].decode(errors="replace") for start, end in zip(starts, [*starts[1:], None], strict=True)
     )
     words = [match[0] for piece in pieces if (match := re.match(r"""(?!--|/\*)("[^"]*"|\w+|'|.)""", piece))]
+    is_explained = "explain" in map(str.lower, words)
     for word, following in zip(words, [*words[1:], ""], strict=True):
         if following == "(" and _SIDE_EFFECTS.match(word):
             return word
-        if _WRITING.fullmatch(word) and following.lower() not in _AFTER_A_COLUMN_NAME:
+        # Most of these words can also name a column.
+        if (
+            (word.lower() == "copy" or is_explained)
+            and _WRITING.fullmatch(word)
+            and following.lower() not in _AFTER_NAME
+        ):
             return word
     return None
-
-
-_AFTER_A_COLUMN_NAME = {"", "as", "from", "desc", "asc", "is", *",.)=<>;:"}

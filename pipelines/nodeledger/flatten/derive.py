@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import get_args
 
 from nodeledger.config import Rule, RuleColumn
@@ -18,9 +19,15 @@ Entries = Mapping[str, str | None]
 
 class Deriver:
     def __init__(self, rules: list[Rule]) -> None:
-        self._rules = [
+        compiled = [
             (rule, re.compile(pattern) if (pattern := rule.provider_id or rule.match) else None) for rule in rules
         ]
+
+        @lru_cache(maxsize=1 << 10)  # The nodes of a pool have the same keys.
+        def applicable(labels: tuple[str, ...]) -> list[tuple[Rule, re.Pattern[str] | None]]:
+            return [(rule, pattern) for rule, pattern in compiled if rule.label is None or rule.label in labels]
+
+        self._applicable = applicable
 
     def __call__(self, row: Json) -> Json:
         """The derived columns for a row that has labels, annotations, provider_id, capacity and kubelet_version."""
@@ -37,7 +44,7 @@ class Deriver:
         return found
 
     def _findings(self, labels: Entries, annotations: Entries, provider_id: str | None) -> Iterator[tuple[str, str]]:
-        for rule, pattern in self._rules:
+        for rule, pattern in self._applicable(tuple(labels)):
             if rule.label is not None:
                 text = labels.get(rule.label)
             else:

@@ -4,11 +4,14 @@ A field leaves the document only if its column holds it exactly. Whatever is lef
 not an unknown field, and not a known one with a value of the wrong type.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
 from typing import Any
+
+import msgspec
 
 from nodeledger.flatten.content import Json, encode_sorted
 from nodeledger.tables import TABLES
@@ -19,29 +22,38 @@ Reading = tuple[Any, bool]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_encode = msgspec.json.Encoder().encode
 
 
 def take(table: str, source: Json) -> Json:
     """A row with the table's declared fields, taken out of `source`."""
     row = {}
-    for name, parents, leaf, read in _homes(table):
-        holder = dig(source, *parents) if parents else source
-        if type(holder) is dict and leaf in holder:
-            row[name], exact = read(holder[leaf])
-            if exact:
-                del holder[leaf]
+    for parents, homes in _homes(table).items():
+        if type(holder := dig(source, *parents)) is dict:
+            for name, leaf, read in homes:
+                if leaf in holder:
+                    row[name], exact = read(holder[leaf])
+                    if exact:
+                        del holder[leaf]
     return row
 
 
 def take_elements(table: str, document: Json) -> list[Json]:
-    """A row for each object in the table's source list, taken out of `document`."""
-    rows = []
-    for element in take_list(document, TABLES[table].source, dict):
+    """A row for each object in the table's source list, taken out of `document`. Equal objects share one row."""
+    return list(map(_element_reader(table), map(_encode, take_list(document, TABLES[table].source, dict))))
+
+
+@cache
+def _element_reader(table: str) -> Callable[[bytes], Json]:
+    @lru_cache(maxsize=1 << 14)
+    def read(text: bytes) -> Json:
+        element = msgspec.json.decode(text)
         row = take(table, element)
         if element:
             row["extra"] = leftover(element)
-        rows.append(row)
-    return rows
+        return row
+
+    return read
 
 
 def take_list(document: Json, path: str, shape: type) -> list[Any]:
@@ -153,6 +165,11 @@ _READERS: dict[str, Callable[[Any], Reading]] = {
 
 
 @cache
-def _homes(table: str) -> list[tuple[str, list[str], str, Callable[[Any], Reading]]]:
-    paths = ((column, column.path.split(".")[1:]) for column in TABLES[table].columns if column.path)
-    return [(column.name, path[:-1], path[-1], _READERS[column.type]) for column, path in paths]
+def _homes(table: str) -> dict[tuple[str, ...], list[tuple[str, str, Callable[[Any], Reading]]]]:
+    """By the path to the object that holds them: each column, its field and its reader."""
+    homes = defaultdict(list)
+    for column in TABLES[table].columns:
+        if column.path:
+            _, *parents, leaf = column.path.split(".")
+            homes[tuple(parents)].append((column.name, leaf, _READERS[column.type]))
+    return homes

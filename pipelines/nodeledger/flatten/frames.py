@@ -8,10 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from nodeledger.flatten.content import Json
-from nodeledger.tables import Table
-
-OWNER = "_owner"
-"""In a row: the position of its object in the frame of owners."""
+from nodeledger.tables import Table, pa_schema
 
 _READ_AS: dict[str, Any] = {
     "text": pl.String,
@@ -26,28 +23,55 @@ _READ_AS: dict[str, Any] = {
     "map": pl.Map(pl.String, pl.String),
 }
 _FINISH_AS: dict[str, Any] = {"quantity": pl.Decimal(38, 9), "time": pl.Datetime("us", "UTC")}
+_SHARED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_SHARED = {pa.string(): _SHARED_TEXT, pa.list_(pa.string()): pa.list_(_SHARED_TEXT)}
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
-def to_arrow(table: Table, rows: list[Json], owners: pl.DataFrame) -> pa.Table:
-    """`owners` has the columns that an object gives to all its rows: its cluster, its identity and its interval."""
+def to_arrow(table: Table, rows: list[Json], counts: list[int], owners: pl.DataFrame) -> pa.Table:
+    """`owners` has the columns that an object gives to all its rows, and `counts` says how many rows each has.
+
+    A row that many objects share is converted once, and its text is repeated by dictionary encoding.
+    """
     if not rows:
         return pa.Table.from_batches([], table.arrow_schema())
+    identities = list(map(id, rows))
+    distinct = dict(zip(identities, rows, strict=True))
     own = [column for column in table.columns if column.name not in owners.columns and column.name != "occurrence"]
-    frame = pl.read_ndjson(_encode_lines(rows), schema={OWNER: pl.UInt32} | {c.name: _READ_AS[c.type] for c in own})
-    content = [pl.col(column.name) for column in own]
+    frame = pl.read_ndjson(_encode_lines(distinct.values()), schema={c.name: _READ_AS[c.type] for c in own})
     if table.name in _COMPUTED:
         frame = _COMPUTED[table.name](frame)
-    if "occurrence" in table.names:
-        frame = frame.with_columns(occurrence=pl.int_range(1, pl.len() + 1).over(OWNER, pl.struct(content).hash()))
-    frame = frame.hstack(owners[frame[OWNER]]).select(
-        pl.col(c.name).cast(_FINISH_AS[c.type]) if c.type in _FINISH_AS else c.name for c in table.columns
+    picks = pl.DataFrame(
+        {
+            "row": pl.Series(identities, dtype=pl.UInt64).replace_strict(list(distinct), range(len(distinct))),
+            "owner": pl.select(pl.int_range(len(counts)).repeat_by(pl.Series(counts)).explode()).to_series(),
+        }
     )
-    return frame.to_arrow().cast(table.arrow_schema())
+    columns = _repeated(table, frame, picks["row"]) | _repeated(table, owners, picks["owner"])
+    if "occurrence" in table.names:
+        contents = frame.select(pl.struct(pl.all()).rank("dense")).to_series()
+        columns["occurrence"] = _occurrences(picks["owner"] * (frame.height + 1) + contents[picks["row"]]).to_arrow()
+    return pa.Table.from_arrays([columns[name] for name in table.names], names=table.names)
+
+
+def _occurrences(keys: pl.Series) -> pl.Series:
+    if keys.n_unique() == keys.len():
+        return pl.ones(keys.len(), pl.Int32, eager=True)
+    return keys.to_frame("key").select(pl.col("key").cum_count().over("key").cast(pl.Int32)).to_series()
+
+
+def _repeated(table: Table, frame: pl.DataFrame, picks: pl.Series) -> dict[str, pa.Array]:
+    """Those of the table's columns that the frame has, for the picked rows."""
+    columns = [column for column in table.columns if column.name in frame.columns]
+    typed = frame.select(pl.col(c.name).cast(_FINISH_AS[c.type]) if c.type in _FINISH_AS else c.name for c in columns)
+    arrow = typed.to_arrow().cast(pa_schema(tuple(columns)))
+    if picks.len() > frame.height:
+        arrow = arrow.cast(pa.schema((field.name, _SHARED.get(field.type, field.type)) for field in arrow.schema))
+    taken = arrow.take(picks.to_arrow())
+    return dict(zip(taken.column_names, taken.columns, strict=True))
 
 
 def _images(frame: pl.DataFrame) -> pl.DataFrame:
-    # A fleet has few distinct images, so each list of names is parsed once.
     frame = frame.drop("repository", "tag", "digest").with_columns(pl.col("names").list.sort())
     name, path = pl.col("name"), pl.col("path")
     host = path.str.extract(r"^([^/]*[.:][^/]*|localhost)/")
@@ -84,7 +108,7 @@ def _images(frame: pl.DataFrame) -> pl.DataFrame:
             ),
         )
     )
-    return frame.join(parsed.collect(), on="names", how="left")
+    return frame.join(parsed.collect(), on="names", how="left", maintain_order="left")
 
 
 def _volumes(frame: pl.DataFrame) -> pl.DataFrame:

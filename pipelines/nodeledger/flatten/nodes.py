@@ -1,6 +1,7 @@
 """A Node's rows."""
 
 from collections import Counter
+from functools import lru_cache
 
 from nodeledger.flatten.content import Json, encode_sorted
 from nodeledger.flatten.derive import Deriver
@@ -8,7 +9,7 @@ from nodeledger.flatten.fields import dig, leftover, take, take_elements, take_l
 from nodeledger.flatten.quantities import cores, quantity, whole
 
 Rows = dict[str, list[Json]]
-"""One object's rows, by table."""
+"""One object's rows, by table. Objects have most of their rows in common and share them, so a row is never changed."""
 
 
 def node_rows(document: Json, derive: Deriver) -> Rows:
@@ -18,16 +19,12 @@ def node_rows(document: Json, derive: Deriver) -> Rows:
         table: take_elements(table, document)
         for table in ("conditions", "images", "taints", "addresses", "runtime_handlers")
     }
-    for position, address in enumerate(rows["addresses"]):
-        address["position"] = position
+    rows["addresses"] = [row | {"position": position} for position, row in enumerate(rows["addresses"])]
     rows["volumes"] = _volumes(document)
     for table in ("labels", "annotations"):
-        rows[table] = [{"key": key, "value": value} for key, value in (node.get(table) or {}).items()]
+        rows[table] = list(map(_entry, (node.get(table) or {}).items()))
     capacity, allocatable = node.get("capacity") or {}, node.get("allocatable") or {}
-    rows["resources"] = [
-        {"name": name, "capacity": _amount(capacity.get(name)), "allocatable": _amount(allocatable.get(name))}
-        for name in capacity | allocatable
-    ]
+    rows["resources"] = [_resource(name, capacity.get(name), allocatable.get(name)) for name in capacity | allocatable]
 
     # Two columns say more than the document did. These marks let it be rebuilt as it was.
     marks: Json = {"unschedulable": False} if cordon is False else {}
@@ -52,6 +49,16 @@ def node_rows(document: Json, derive: Deriver) -> Rows:
     return rows | {"nodes": [node]}
 
 
+@lru_cache(maxsize=1 << 14)
+def _entry(pair: tuple[str, str | None]) -> Json:
+    return {"key": pair[0], "value": pair[1]}
+
+
+@lru_cache(maxsize=1 << 12)
+def _resource(name: str, capacity: str | None, allocatable: str | None) -> Json:
+    return {"name": name, "capacity": _amount(capacity), "allocatable": _amount(allocatable)}
+
+
 def _amount(text: str | None) -> str | None:
     amount = quantity(text)
     return None if amount is None else f"{amount:f}"
@@ -73,7 +80,7 @@ def _first_address(addresses: list[Json], kind: str) -> str | None:
 
 def _volumes(document: Json) -> list[Json]:
     in_use = Counter(take_list(document, ".status.volumesInUse", str))
-    rows = sorted(take_elements("volumes", document), key=encode_sorted)
+    rows = sorted(map(dict, take_elements("volumes", document)), key=encode_sorted)
     for row in rows:
         row["attached"], row["in_use"] = True, in_use[row.get("name")] > 0
         in_use[row.get("name")] -= 1

@@ -1,8 +1,8 @@
 """Objects of any kind in, Arrow tables out. A new kind is a declaration in `schemas/` and an entry here."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow as pa
 from nodeledger.flatten.content import Json
 from nodeledger.flatten.derive import Deriver
 from nodeledger.flatten.fields import microseconds, read_text
-from nodeledger.flatten.frames import OWNER, to_arrow
+from nodeledger.flatten.frames import to_arrow
 from nodeledger.flatten.node_pools import karpenter_row, kubeform_row
 from nodeledger.flatten.nodes import Rows, node_rows
 from nodeledger.flatten.policy import Policy
@@ -25,34 +25,33 @@ _FLATTENERS: dict[str, Callable[[Json, Deriver], Rows]] = {
 }
 
 
-class Version(NamedTuple):
-    """An object's content from some time on."""
+class Flattener:
+    """Gathers versions of objects of one kind, and gives them as tables."""
 
-    cluster: str
-    uid: str
-    content: Json
-    """From `content.parse`. Flattening takes it apart."""
-    valid_from: datetime
+    def __init__(self, kind: str, policy: Policy) -> None:
+        self._kind, self._derive = kind, Deriver(policy.rules)
+        self._owners: list[tuple[str, str, str | None, int, None]] = []
+        self._rows: Rows = defaultdict(list)
+        self._counts: dict[str, list[int]] = defaultdict(list)
 
-
-def flatten(kind: str, versions: Iterable[Version], policy: Policy) -> dict[str, pa.Table]:
-    """Each table of the kind, in its declared schema."""
-    tables, derive = tables_of(kind), Deriver(policy.rules)
-    rows: Rows = {table.name: [] for table in tables}
-    owners = []
-    for owner, version in enumerate(versions):
-        metadata = version.content["metadata"]
+    def add(self, cluster: str, uid: str, content: Json, valid_from: datetime) -> None:
+        """`content` is from `content.parse`, and is taken apart."""
+        metadata = content["metadata"]
         name = read_text(metadata.get("name"))[0]
         # A uid that stands in for a missing one is not the document's, and `extra` must say which it is.
-        if metadata.get("uid") == version.uid != name and not version.uid.startswith(f"{kind}/"):
+        if metadata.get("uid") == uid != name and not uid.startswith(f"{self._kind}/"):
             del metadata["uid"]
-        if kind == "Node" and isinstance(metadata.get("name"), str):
+        if self._kind == "Node" and isinstance(metadata.get("name"), str):
             del metadata["name"]
-        owners.append((version.cluster, version.uid, name, microseconds(version.valid_from), None))
-        for table, found in _FLATTENERS[kind](version.content, derive).items():
-            for row in found:
-                row[OWNER] = owner
-            rows[table] += found
-    schema = dict.fromkeys(("cluster", tables[0].key, "node_name"), pl.String)
-    frame = pl.DataFrame(owners, schema={**schema, "valid_from": pl.Int64, "valid_to": pl.Int64}, orient="row")
-    return {table.name: to_arrow(table, rows.pop(table.name), frame) for table in tables}
+        self._owners.append((cluster, uid, name, microseconds(valid_from), None))
+        for table, rows in _FLATTENERS[self._kind](content, self._derive).items():
+            self._rows[table] += rows
+            self._counts[table].append(len(rows))
+
+    def tables(self) -> Iterator[tuple[str, pa.Table]]:
+        """Each table of the kind. Its schema is the declared one, but that text may be dictionary-encoded."""
+        tables = tables_of(self._kind)
+        texts = dict.fromkeys(("cluster", tables[0].key, "node_name"), pl.String)
+        owners = pl.DataFrame(self._owners, {**texts, "valid_from": pl.Int64, "valid_to": pl.Int64}, orient="row")
+        for table in tables:
+            yield table.name, to_arrow(table, self._rows[table.name], self._counts[table.name], owners)

@@ -108,7 +108,7 @@ def _correct(tx: Transaction, table: Table, columns: list[str], changes_for: Cal
     for file in list(tx.manifest.files[table.name]):
         path, count = tx.temporary("parquet"), 0
         with path.open("wb") as sink, pyarrow.parquet.ParquetWriter(sink, schema) as writer:
-            for stored in tx.connection.execute(tx.scan([file])).to_arrow_reader(10_000):
+            for stored in tx.connection.sql(tx.scan([file])).to_arrow_reader(10_000):
                 batch = pa.Table.from_batches([stored]).cast(schema)
                 before = batch.select(columns).to_pylist(maps_as_pydicts="strict")
                 after = [row | changes_for(row) for row in before]

@@ -6,17 +6,19 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+import pyarrow.parquet
 from xxhash import xxh3_128_hexdigest
 
 from nodeledger.flatten import content
+from nodeledger.flatten.objects import Flattener
 from nodeledger.flatten.policy import Policy
 from nodeledger.load.result import MassEnding
 from nodeledger.warehouse.engine import scan
 from nodeledger.warehouse.inbox import Document, Entry
 from nodeledger.warehouse.transaction import Transaction
 
-_FLATTEN_BYTES = 16 << 20
-"""How much JSON is held as Python objects at a time."""
+_FLATTEN_BYTES = 24 << 20
+"""How much JSON is flattened at a time."""
 
 
 class Fingerprint(NamedTuple):
@@ -44,8 +46,7 @@ class Run:
 class Plan:
     def __init__(self, tx: Transaction, kind: str, policy: Policy) -> None:
         self._tx, self._kind, self._policy = tx, kind, policy
-        self._waiting: list[tuple[str, str, content.Json, datetime]] = []
-        self._waiting_bytes = 0
+        self._waiting, self._waiting_bytes = Flattener(kind, policy), 0
         self._staged: dict[str, list[str]] = {}
         self.patches: list[tuple[str, str, datetime, datetime | None]] = []
         self.fingerprints: list[tuple[str, str, str, str | None, str | None, datetime]] = []
@@ -77,7 +78,10 @@ class Plan:
                         if uid in seen:
                             raise content.Unreadable(f'it holds two different objects with the identity "{uid}"')
                         cut(uid, time, reopen=True)
-                        self._queue((run.cluster, uid, parsed, time), len(sighting.text))
+                        self._waiting.add(run.cluster, uid, parsed, time)
+                        self._waiting_bytes += len(sighting.text)
+                        if self._waiting_bytes >= _FLATTEN_BYTES:
+                            self._flatten()
                 seen[uid] = sighting.exact
             gone = state.keys() - seen.keys()
             for uid in gone:
@@ -100,26 +104,14 @@ class Plan:
         self._flatten()
         return {table: scan(paths) for table, paths in self._staged.items()}
 
-    def _queue(self, version: tuple[str, str, content.Json, datetime], size: int) -> None:
-        self._waiting.append(version)
-        self._waiting_bytes += size
-        if self._waiting_bytes >= _FLATTEN_BYTES:
-            self._flatten()
-
     def _flatten(self) -> None:
-        if not self._waiting:
-            return
-        import pyarrow.parquet
-
-        from nodeledger.flatten.objects import Version, flatten
-
-        for table, rows in flatten(self._kind, map(Version._make, self._waiting), self._policy).items():
+        for table, rows in self._waiting.tables():
             if rows.num_rows:
                 path = self._tx.temporary("parquet")
                 with path.open("wb") as file:
                     pyarrow.parquet.write_table(rows, file, compression="none", write_statistics=False)
                 self._staged.setdefault(table, []).append(glob.escape(str(path)))
-        self._waiting, self._waiting_bytes = [], 0
+        self._waiting, self._waiting_bytes = Flattener(self._kind, self._policy), 0
 
 
 def digest_of(kind: str, documents: Iterable[Document]) -> str:

@@ -15,6 +15,8 @@ from nodeledger.warehouse.transaction import Transaction, end_column
 
 DAWN = datetime.min.replace(tzinfo=UTC)
 """As `since`: make the summaries afresh."""
+CLUSTERS = "select * exclude (age, stale_after), epoch(stale_after) as stale_after_seconds from clusters"
+"""As published. An age would be wrong at once, and polars cannot read an INTERVAL."""
 
 
 def changed_since(tx: Transaction, loaded: list[Attempt]) -> datetime:
@@ -43,14 +45,14 @@ def publish(tx: Transaction, cursor: Connection, since: datetime) -> None:
         tx.manifest.files |= {name: [] for name in SUMMARIES}
     cursor.execute("create schema if not exists summaries; use summaries")
     since = _install(tx, cursor, since)
-    tx.set_current(cursor, "clusters", "select * exclude (age) from clusters")
+    tx.set_current(cursor, "clusters", CLUSTERS)
 
     # What counts as a gap follows the cluster's recent rhythm, so a change of rhythm can flag or clear old days.
     if tx.manifest.select("fleet_daily", current=False):
         reflagged = scalar(
             cursor,
             f"""select min(ts) from ({tx.rows("fleet_daily")}) as days join ({tx.rows("clusters")}) as clusters using (cluster)
-                where ts < {timestamp(since)} and days.is_stale <> (ts - observed_at > clusters.stale_after)""",
+                where ts < {timestamp(since)} and days.is_stale <> (epoch(ts - observed_at) > stale_after_seconds)""",
         )
         if reflagged:
             cursor.execute("use main; drop schema summaries cascade")

@@ -13,8 +13,8 @@ from nodeledger.warehouse import mirror
 from nodeledger.warehouse.catalog import read_header
 from nodeledger.warehouse.engine import Connection, identifier, literal, open_engine, scan, timestamp
 from nodeledger.warehouse.location import Location, Warehouse
-from nodeledger.warehouse.manifest import DataFile, Manifest
-from nodeledger.warehouse.transaction import checksum
+from nodeledger.warehouse.manifest import Manifest
+from nodeledger.warehouse.transaction import damage
 
 CHECKS = ("files", "mirror", "overlaps", "unjoined", "orphans", "unobserved", "miscounted", "repeated_attempts")
 
@@ -31,10 +31,10 @@ def verify(warehouse: Location = None, *, progress: Progress | None = None) -> l
     warehouse = Warehouse(warehouse)
     manifest = warehouse.manifest()
     findings = [
-        Finding("files", table, f"{file.name} {damage}. Restore it from a backup.")
+        Finding("files", table, found)
         for table, files in manifest.files.items()
         for file in files
-        if (damage := _damage(warehouse, file.name, file))
+        if (found := damage(warehouse, file))
     ]
     unreadable = {finding.table for finding in findings}
     findings += _mirror(warehouse, manifest)
@@ -47,14 +47,6 @@ def verify(warehouse: Location = None, *, progress: Progress | None = None) -> l
             if progress:
                 progress(done, len(HISTORY))
     return findings
-
-
-def _damage(warehouse: Warehouse, name: str, expected: DataFile) -> str | None:
-    try:
-        with warehouse.storage.open(name) as file:
-            return None if checksum(file) == expected.checksum else "is damaged: its checksum is wrong"
-    except FileNotFoundError:
-        return "is missing"
 
 
 def _mirror(warehouse: Warehouse, manifest: Manifest) -> list[Finding]:

@@ -37,6 +37,17 @@ def checksum(file: IO[bytes]) -> str:
     return digest.hexdigest()
 
 
+def damage(warehouse: Warehouse, file: DataFile) -> str | None:
+    try:
+        with warehouse.storage.open(file.name) as stored:
+            if checksum(stored) == file.checksum:
+                return None
+        state = "is damaged: its checksum is wrong"
+    except FileNotFoundError:
+        state = "is missing"
+    return f"{file.name} {state}. Restore it from a backup."
+
+
 class Transaction:
     """Methods that take a `cursor` may run side by side, for different tables."""
 
@@ -52,6 +63,8 @@ class Transaction:
         self.connection = open_engine(
             temp_directory=str(scratch / "spill"),
             preserve_insertion_order=False,
+            # It would mark a column that happens to hold no NULL as required, and a table's files share one schema.
+            disabled_optimizers="statistics_propagation",
             threads=min(os.cpu_count() or 1, 4),
             **engine,
         )
@@ -59,6 +72,7 @@ class Transaction:
         self.lineage: dict[str, tuple[str, str]] = {}
         """For a current file that a merge wrote: the file that it replaced, and a table of the objects that differ."""
         self._fresh: dict[str, Path] = {}
+        self._read: set[DataFile] = set()
         for table in TABLES.values():
             if table.name not in self.manifest.files:
                 self.replace(table.name, [], [self.write(self.connection, table.name, no_rows(table), "current")])
@@ -71,8 +85,12 @@ class Transaction:
         return scan(map(self.url, files))
 
     def url(self, file: DataFile) -> str:
-        fresh = self._fresh.get(file.name)
-        return glob.escape(str(fresh)) if fresh else self.warehouse.storage.url(file.name)
+        if fresh := self._fresh.get(file.name):
+            return glob.escape(str(fresh))
+        if file not in self._read and file.span == "current":
+            self._check(file)
+        self._read.add(file)
+        return self.warehouse.storage.url(file.name)
 
     def rows(self, table: str, since: datetime | None = None) -> str:
         """A query for a table's open rows and those that end at or after `since`; without it, for every row."""
@@ -93,7 +111,7 @@ class Transaction:
     def write(self, cursor: Connection, table: str, query: str, span: Span) -> DataFile:
         """Write a file that no table has yet. Ended rows are sorted, since they are written once and kept for ever."""
         path = self.temporary("parquet")
-        options = "compression zstd, compression_level 1"
+        options = "compression zstd, compression_level 1, write_bloom_filter false"
         if span != "current":
             options = "compression zstd"
             if table in TABLES:
@@ -150,13 +168,15 @@ class Transaction:
     def commit(self, *, grace: timedelta = GRACE) -> None:
         """Store the new files, then replace the manifest. Raises Conflict if another writer was first."""
         self.drop_unused()
-        storage, manifest, time = self.warehouse.storage, self.manifest, now()
+        storage, manifest, time, live = self.warehouse.storage, self.manifest, now(), self._live()
+        for file in self._read:
+            if file.span != "current" and file.name not in live:
+                self._check(file)
         for name, path in self._fresh.items():
             storage.adopt(name, path)
         # On a disk the files have moved. Elsewhere the scratch copies are still the quickest to read.
         self._fresh = {name: path for name, path in self._fresh.items() if path.exists()}
         dropped = {file.name: time for files in self.base.files.values() for file in files} | self.base.superseded
-        live = self._live()
         manifest.superseded = {name: at for name, at in dropped.items() if name not in live and time - at < grace}
         manifest.generation, manifest.committed_at = self.base.generation + 1, time
         storage.replace_manifest(manifest.encode(), self._token)
@@ -170,6 +190,11 @@ class Transaction:
         needed = self._live() | {name for name, at in self.manifest.superseded.items() if time - at < GRACE}
         unneeded = (name for name in storage.sizes("data/") if name not in needed)
         storage.delete([name for name in unneeded if 0 < _generation(name) <= self.manifest.generation])
+
+    def _check(self, file: DataFile) -> None:
+        """Rows that are copied out of a damaged file would get a good checksum, and `verify` could no longer tell."""
+        if found := damage(self.warehouse, file):
+            raise NodeledgerError(f"{self.warehouse}: {found} Until then, snapshots wait in the inbox.")
 
     def _live(self) -> set[str]:
         return {file.name for files in self.manifest.files.values() for file in files}

@@ -77,7 +77,9 @@ class Operators(RuleBasedStateMachine):
             name = put(self.warehouse, *key, documents).name
             if key[1] < self.horizon:
                 refusals[name] = "horizon"
-            elif key in self.retired or self._content(self.snapshots.setdefault(key, documents)) != self._content(documents):
+            elif key in self.retired or self._content(self.snapshots.setdefault(key, documents)) != self._content(
+                documents
+            ):
                 refusals[name] = "conflict"
         assert {name: reason.cause for name, reason in load(self.warehouse).set_aside.items()} == refusals
         self.check()

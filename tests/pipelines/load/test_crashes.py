@@ -16,7 +16,9 @@ from nodeledger.load.verify import verify
 from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import load, node, put, rows
 
-COUNTS = "select (select count(*) from nodes_history), (select count(*) from conditions), (select count(*) from snapshots)"
+COUNTS = (
+    "select (select count(*) from nodes_history), (select count(*) from conditions), (select count(*) from snapshots)"
+)
 BEFORE, AFTER = [(2, 2, 1)], [(4, 3, 2)]
 
 # Dies just before its Nth step of one sort. Every change that a load makes outside its scratch folder is such a step.
@@ -138,7 +140,9 @@ def test_every_file_is_synced_before_its_rename_and_the_inbox_is_emptied_last(wa
 
 
 def _nodeledger(*arguments):
-    return subprocess.run([sys.executable, "-m", "nodeledger", *map(str, arguments)], capture_output=True, text=True, check=False)
+    return subprocess.run(
+        [sys.executable, "-m", "nodeledger", *map(str, arguments)], capture_output=True, text=True, check=False
+    )
 
 
 def test_loaders_that_race_all_succeed_and_lose_nothing(anywhere):

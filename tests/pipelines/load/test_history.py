@@ -36,7 +36,9 @@ def test_a_failed_list_and_a_missing_cluster_end_nothing(anywhere):
     put(anywhere, "three", 1, [])
     load(anywhere)
     assert rows(anywhere, SPANS) == [("a", hour(0), None), ("b", hour(0), None), ("c", hour(0), hour(1))]
-    assert rows(anywhere, "select cluster, error_class from snapshots where status = 'failed'") == [("one", "forbidden")]
+    assert rows(anywhere, "select cluster, error_class from snapshots where status = 'failed'") == [
+        ("one", "forbidden")
+    ]
 
 
 def test_a_snapshot_that_changed_nothing_bounds_a_later_arrival(warehouse):
@@ -99,7 +101,9 @@ def test_pulling_an_image_adds_one_row_and_rewrites_no_other_table(warehouse):
     put(warehouse, "c", 1, [document])
     load(warehouse)
     after = Warehouse(warehouse).manifest().files
-    assert [table for table in ("nodes", "images", "labels", "conditions") if before[table] != after[table]] == ["images"]
+    assert [table for table in ("nodes", "images", "labels", "conditions") if before[table] != after[table]] == [
+        "images"
+    ]
     assert rows(warehouse, f"select repository from images_history where valid_from > '{hour(0)}'") == [("r.io/new",)]
 
 
@@ -191,7 +195,11 @@ def test_a_new_uid_is_a_rebuild_and_an_old_one_returning_is_set_aside(warehouse)
     put(warehouse, "default", 3, [node("n0")], cluster_uid="A")
     put(warehouse, "default", 1.5, [node("n0")], cluster_uid="A")
     [reason] = load(warehouse).set_aside.values()
-    assert (reason.cause, "T03:00" in reason.message, "[clusters.NAME]" in reason.message) == ("shared_name", True, True)
+    assert (reason.cause, "T03:00" in reason.message, "[clusters.NAME]" in reason.message) == (
+        "shared_name",
+        True,
+        True,
+    )
 
 
 def test_a_late_uid_between_two_of_another_is_set_aside(warehouse):
@@ -202,7 +210,9 @@ def test_a_late_uid_between_two_of_another_is_set_aside(warehouse):
     assert [reason.cause for reason in load(warehouse).set_aside.values()] == ["shared_name"]
 
 
-@pytest.mark.parametrize("name", ["arn:aws:eks:eu-west-1:1:cluster/prod", "../../x", "cluster=123", "a'; drop--", "群 \n*"])
+@pytest.mark.parametrize(
+    "name", ["arn:aws:eks:eu-west-1:1:cluster/prod", "../../x", "cluster=123", "a'; drop--", "群 \n*"]
+)
 def test_any_cluster_name_is_text(tmp_path, name):
     warehouse = tmp_path / "cluster=9" / "it's [a] w*"
     put(warehouse, name, 0, [node("a")])

@@ -48,7 +48,11 @@ def test_a_dry_run_changes_nothing_and_tells_what_the_real_run_does(anywhere, cl
 @pytest.mark.parametrize(
     ("command", "status", "message"),
     [
-        ("forget --cluster prod --at 2026-01-01T01:10:00Z", 1, "nearest are at 2026-01-01T00:00:00Z, 2026-01-01T01:00:00Z"),
+        (
+            "forget --cluster prod --at 2026-01-01T01:10:00Z",
+            1,
+            "nearest are at 2026-01-01T00:00:00Z, 2026-01-01T01:00:00Z",
+        ),
         ("forget --cluster prd --at now", 1, 'Did you mean "prod"?'),
         ("retire prod --at 2026-01-01T02:30:00Z", 1, "has a snapshot at 2026-01-01T03:00:00Z"),
         ("prune --before 2999-01-01", 2, "in the future"),
@@ -72,8 +76,9 @@ def test_after_pruning_the_past_is_refused_and_old_nodes_are_not_births(filled, 
         ("old", True),
     ]
     assert rows(filled, "select count(*) from nodes_at('2026-01-01T02:30:00Z')") == [(2,)]
-    with pytest.raises(duckdb.Error, match="pruned before 2026-01-01T02:30:00Z"):
-        rows(filled, "select count(*) from nodes_at('2026-01-01T02:00:00Z') where cluster = 'none'")
+    for rest in ("", "where cluster = 'prod'", "where node_name = 'n1'", "join conditions using (node_uid)", "limit 1"):
+        with pytest.raises(duckdb.Error, match="pruned before 2026-01-01T02:30:00Z"):
+            rows(filled, f"from nodes_at('2026-01-01T02:00:00Z') {rest}")
     assert "was pruned" in cli("forget", "--cluster", "prod", "--at", "2026-01-01T02:00:00Z").stderr
     put(filled, "prod", 1.5, [])
     assert [reason.cause for reason in load(filled).set_aside.values()] == ["horizon"]
@@ -147,7 +152,9 @@ def test_rename_takes_along_tags_and_what_waited_under_the_old_name(filled, cli,
 def test_forgetting_a_retirement_brings_back_every_kind(filled, cli):
     put(filled, "prod", 3, [{"metadata": {"name": "kata"}, "handler": "kata"}], kind="RuntimeClass")
     put(filled, "prod", 3, [{"metadata": {"name": "spot"}}], kind="NodePool")
-    counts = "select (select count(*) from nodes), (select count(*) from runtime_classes), (select count(*) from node_pools)"
+    counts = (
+        "select (select count(*) from nodes), (select count(*) from runtime_classes), (select count(*) from node_pools)"
+    )
     cli("retire", "prod", "--at", "2026-02-01")
     assert rows(filled, counts) == [(0, 0, 0)]
     cli("forget", "--cluster", "prod", "--at", "2026-02-01")

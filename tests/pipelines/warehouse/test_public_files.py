@@ -30,7 +30,9 @@ def step(warehouse, at, config=None):
 def held_open(path, read_only):
     script = f"import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only={read_only}); print(flush=True)\n"
     script += "for line in sys.stdin: print(c.sql(line).fetchall(), flush=True)"
-    with subprocess.Popen([sys.executable, "-c", script, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as tool:
+    with subprocess.Popen(
+        [sys.executable, "-c", script, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as tool:
         tool.stdout.readline()
 
         def ask(sql):
@@ -71,11 +73,16 @@ def test_a_copy_of_the_duckdb_file_works_alone_with_every_view_and_comment(wareh
     shutil.rmtree(warehouse)
     with duckdb.connect(tmp_path / "mailed.duckdb", read_only=True) as copy:
         copy.execute("set timezone = 'Pacific/Auckland'")
-        assert copy.sql("select node_name from nodes_at('2026-01-01 00:59') order by 1").fetchall() == [("n0",), ("stays",)]
+        assert copy.sql("select node_name from nodes_at('2026-01-01 00:59') order by 1").fetchall() == [
+            ("n0",),
+            ("stays",),
+        ]
         assert {name: copy.sql(f"select count(*) from {name}").fetchall() for name in views} == expected
         bare = "select table_name, column_name from duckdb_columns() where not internal and schema_name = 'main' and comment is null"
         assert copy.sql(bare).fetchall() == []
-        assert copy.sql("select tags['storage_version'] from duckdb_databases() where not internal").fetchall() == [("v1.4.0+",)]
+        assert copy.sql("select tags['storage_version'] from duckdb_databases() where not internal").fetchall() == [
+            ("v1.4.0+",)
+        ]
 
 
 @pytest.mark.parametrize("read_only", [True, False])
@@ -129,4 +136,7 @@ def test_files_stay_few_and_superseded_ones_go_after_their_grace(warehouse, monk
 
 def test_the_inbox_is_the_owners_alone(warehouse):
     entry = put(warehouse, "c", 0, [node("a")])
-    assert [path.stat().st_mode & 0o777 for path in (warehouse / "inbox", warehouse / "inbox" / entry.name)] == [0o700, 0o600]
+    assert [path.stat().st_mode & 0o777 for path in (warehouse / "inbox", warehouse / "inbox" / entry.name)] == [
+        0o700,
+        0o600,
+    ]

@@ -38,7 +38,10 @@ def test_a_loader_that_is_overtaken_starts_again(s3_warehouse, monkeypatch):
 
     monkeypatch.setattr(S3Storage, "replace_manifest", overtaken)
     load(s3_warehouse)
-    assert rows(s3_warehouse, "select node_name, valid_to is null from nodes_history order by 1") == [("a", False), ("b", True)]
+    assert rows(s3_warehouse, "select node_name, valid_to is null from nodes_history order by 1") == [
+        ("a", False),
+        ("b", True),
+    ]
 
 
 def test_a_query_fetches_only_the_files_that_it_needs(s3_warehouse, monkeypatch):
@@ -57,7 +60,15 @@ def test_commands_need_no_disk_and_the_duckdb_file_is_off_unless_named(s3_wareho
     monkeypatch.setenv("NODELEDGER_WAREHOUSE", s3_warehouse)
     listing = json.dumps({"kind": "NodeList", "items": [node("a")]})
     assert cli("import", "-", "--cluster", "c", input=listing).exit_code == 0
-    for command in ("status", "get nodes -o yaml", "diff --from 2026-01-01", "node a", "verify", "rederive", "schema coverage"):
+    for command in (
+        "status",
+        "get nodes -o yaml",
+        "diff --from 2026-01-01",
+        "node a",
+        "verify",
+        "rederive",
+        "schema coverage",
+    ):
         assert cli(*command.split()).exit_code == 0, command
     assert list(tmp_path.iterdir()) == []
     storage = Warehouse(s3_warehouse).storage
