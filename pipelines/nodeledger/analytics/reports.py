@@ -124,8 +124,9 @@ def build(report: Report, selection: Selection, request: Request) -> Query:
 
     by = _grouping(report, selection, request.by)
     tags = "".join(f", coalesce(tags[{literal(key)}], 'unknown') as {name}" for name, key in by.items() if key)
+    chosen = f"from clusters where cluster in {selection.as_sql()}"
     values = {
-        "scope": f"(select cluster, state = 'stale' as is_stale{tags} from clusters where cluster in {selection.as_sql()})",
+        "scope": f"(select cluster, state = 'stale' as is_stale{tags} {chosen})",
         "by": "".join(f"{name}, " for name in by).rstrip(),
         "start": timestamp(start),
         "stop": timestamp(stop),
@@ -134,7 +135,7 @@ def build(report: Report, selection: Selection, request: Request) -> Query:
     }
     for name in ("match", "below", "component"):
         values[name] = "null::varchar" if (text := getattr(request, name)) is None else literal(text)
-    sql = f"-- {report.question}\n{Template(report.sql).substitute(values)}"
+    sql = Template(report.sql).substitute(values)
     if "--from" in report.flags:
         return Query(sql, list(by), start, stop, step)
     return Query(sql, list(by), request.at, request.at, step)
@@ -155,5 +156,7 @@ def _grouping(report: Report, selection: Selection, asked: Sequence[str]) -> dic
             by[name] = key
         elif word != "cluster":  # A list is by cluster already.
             known = [*columns, *selection.tag_keys]
-            raise UsageError(f'The report {report.name} has no tag or column "{word}" to group by. {suggest(word, known)}')
+            raise UsageError(
+                f'The report {report.name} has no tag or column "{word}" to group by. {suggest(word, known)}'
+            )
     return by

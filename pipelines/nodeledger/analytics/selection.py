@@ -76,7 +76,9 @@ class Selection:
         for glob in globs:
             # A name is free text, so it may hold what a glob would read as a pattern.
             if not (matches := [glob] if glob in names else [name for name in names if fnmatchcase(name, glob)]):
-                raise NodeledgerError(f'There is no cluster "{glob}" in {self.reader.warehouse}. {suggest(glob, names)}')
+                raise NodeledgerError(
+                    f'There is no cluster "{glob}" in {self.reader.warehouse}. {suggest(glob, names)}'
+                )
             chosen.update(matches)
         return [cluster for cluster in known if not globs or cluster.name in chosen]
 

@@ -21,7 +21,9 @@ def find(selection: Selection, text: str, at: datetime | None = None) -> list[tu
     held = _run(selection, "node/find", clusters=selection.names, spellings=spellings)
     if not held:
         known = _run(selection, "node/names", clusters=selection.names, text=text.lower())
-        near = suggest(text, (row["name"] for row in known)) if known else "A node that no snapshot saw is not recorded."
+        near = (
+            suggest(text, (row["name"] for row in known)) if known else "A node that no snapshot saw is not recorded."
+        )
         raise NodeledgerError(f'No node has had the name, address or id "{text}". {near}')
     if at:
         edges = [edge for row in held for edge in (row["held_from"], row["held_until"]) if edge]

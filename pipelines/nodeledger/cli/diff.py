@@ -94,7 +94,9 @@ def _review(cluster: str, rows: list["Difference"]) -> None:
     width = max((len(_title(row)) for row in whole), default=0)
     for row in whole:
         mark, colour, _ = _WHOLE[row.event]
-        click.secho(f"{mark} {_title(row):{width}}  {printable(row.new_value or row.old_value or '')}".rstrip(), fg=colour)
+        click.secho(
+            f"{mark} {_title(row):{width}}  {printable(row.new_value or row.old_value or '')}".rstrip(), fg=colour
+        )
     for own in changed:
         click.secho(f"~ {_title(own[0])}", fg="yellow")
         for row in own:

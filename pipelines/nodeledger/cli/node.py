@@ -19,7 +19,9 @@ from nodeledger.times import format_age
 @click.option("--limit", type=click.IntRange(min=1), default=5, show_default=True, help="The most nodes to show.")
 @format_option("table", "json")
 @fleet_options
-def node(text: str, clusters: tuple[str, ...], tags: tuple[str, ...], at: datetime | None, limit: int, form: str) -> None:
+def node(
+    text: str, clusters: tuple[str, ...], tags: tuple[str, ...], at: datetime | None, limit: int, form: str
+) -> None:
     """Find a node by name, address or instance id, and tell its life story.
 
     TEXT may also be a uid, a providerID, a name without its domain, or host:port. Names and addresses are reused, so

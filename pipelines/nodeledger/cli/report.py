@@ -74,7 +74,9 @@ def report(
     output.show(names, rows, form)
     if form == "table" and chosen.trend and rows:
         records = [dict(zip(names, row, strict=True)) for row in rows]
-        lines = trends(records, query.by, chosen.trend.split(), query.step, int(chosen.no_row) if chosen.no_row else None)
+        lines = trends(
+            records, query.by, chosen.trend.split(), query.step, int(chosen.no_row) if chosen.no_row else None
+        )
         click.echo()
         output.show([*query.by, "of", "trend", "min", "max"], lines, form)
     if query.start and query.stop and query.start < query.stop:
