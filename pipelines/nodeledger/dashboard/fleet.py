@@ -24,7 +24,7 @@ _PAGE_OF = {"upgrade_unfinished": "upgrades", "pool_drift": "capacity"}
 def show(scope: Scope) -> None:
     with panel(scope, "totals", "Totals") as rows:
         _totals(scope, rows)
-    left, right = st.columns([5, 3])
+    left, right = st.columns([3, 2])
     with left, panel(scope, "trend", "Nodes by cluster") as rows:
         charts.stacked(scope, rows, "cluster", colours.by_name(row["cluster"] for row in rows), 290)
     with right:
@@ -37,14 +37,14 @@ def show(scope: Scope) -> None:
                 "state": "State",
                 "nodes": "Nodes",
                 "not_ready": "Not Ready",
-                "server_version": "Server",
                 "age": "Age",
+                "server_version": "Server",
             },
             {"state": status("state")},
             empty="No clusters.",
             height=290,
         )
-    left, right = st.columns([5, 3])
+    left, right = st.columns([3, 2])
     with left:
         table_panel(
             scope,

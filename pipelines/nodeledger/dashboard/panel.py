@@ -1,5 +1,6 @@
 """A panel: a title, its rows as a chart or a table, and their CSV and SQL."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
@@ -65,7 +66,8 @@ def table_panel(
 
 def _query_frame(scope: Scope, name: str, title: str, values: Mapping[str, Value]) -> AbstractContextManager[None]:
     sql = scope.sql(name, **values)
-    return frame(name, title, read_header(sql)[0], partial(query_csv, scope.reader.warehouse, sql), sql)
+    bare = re.sub(r"\A(--.*\n)+", "", sql)  # On a command line, a leading comment would be taken for an option.
+    return frame(name, title, read_header(sql)[0], partial(query_csv, scope.reader.warehouse, sql), bare)
 
 
 def _cluster(scope: Scope, flag_stale: bool, row: Row) -> str:

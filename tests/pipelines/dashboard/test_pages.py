@@ -20,7 +20,7 @@ def url(demo_warehouse):
 @pytest.fixture
 def ask(cli, demo_warehouse):
     def run(sql, form="json"):
-        result = cli("sql", "--warehouse", demo_warehouse, "-o", form, "--", sql)
+        result = cli("sql", "--warehouse", demo_warehouse, "-o", form, sql)
         assert result.exit_code == 0, result.stderr
         return json.loads(result.stdout) if form == "json" else list(csv.DictReader(io.StringIO(result.stdout)))
 
@@ -73,7 +73,7 @@ def test_filters_live_in_the_url_and_follow_to_every_page(visitor, url, ask):
     visitor.page.get_by_role("radio", name="7d").click()
     visitor.type("Until", "2026-09-20")
     [then] = ask(
-        "from nodes_at('2026-09-20') select count(*) as n where cluster in ('shop-eu', 'edge-stores') and not is_virtual"
+        "from nodes_at('2026-09-20') select countif(not is_virtual) as n where cluster in ('shop-eu', 'edge-stores')"
     )
     expect(visitor.page).to_have_url(re.compile("until=2026-09-20"))
     expect(visitor.tile("Nodes")).to_have_text(str(then["n"]))
@@ -110,9 +110,7 @@ def test_a_node_is_found_by_its_lane_its_address_or_its_instance_id(visitor, url
     visitor.open(f"{url}/timeline?show=datacenter", "events")
     visitor.panel("lanes").locator('path[aria-label*="not Ready"]').first.click()
     expect(visitor.page.locator(".nl-node b")).to_have_text("rack2-worker-02")
-    gone = ask(
-        "from nodes_history where cluster = 'shop-eu' and pool = 'web' and valid_to is not null order by node_uid limit 40"
-    )
+    gone = ask("from nodes_history where pool = 'web' and valid_to is not null order by node_uid limit 40")
     for node, column in ((gone[0], "instance_id"), (gone[-1], "internal_ip")):
         visitor.type("Find a node", node[column])
         expect(visitor.page.locator(".nl-node b")).to_have_text(node["node_name"])
