@@ -20,7 +20,7 @@ select $by started_at, cluster, type,
     was_seen,
     array_to_string(list_sort(list_distinct(list(coalesce(zone, 'unknown')))), ' ') as zones,
     array_to_string(list_sort(list_distinct(list(coalesce(pool, 'unknown')))), ' ') as pools,
-    array_to_string(list_sort(list_distinct(flatten(list(reasons)))), ' ') as reasons,
+    nullif(array_to_string(list_sort(list_distinct(flatten(list(reasons)))), ' '), '') as reasons,
     is_stale,
     list_sort(list(node_name)) as node_names
 from episodes

@@ -1,7 +1,7 @@
 -- How big is each pool, what is it made of, and how is it spread?
 select $by cluster, pool, nodes, ready_nodes, virtual_nodes, declared_nodes, min_nodes, max_nodes,
-    array_to_string(instance_types, ' ') as instance_types,
-    array_to_string(kubelet_versions, ' ') as kubelet_versions,
+    nullif(array_to_string(instance_types, ' '), '') as instance_types,
+    nullif(array_to_string(kubelet_versions, ' '), '') as kubelet_versions,
     spot_share, unknown_capacity_share, largest_zone_share, cpu_reserved_share, memory_reserved_share,
     oldest_created_at, scope.is_stale
 from pool_summary
