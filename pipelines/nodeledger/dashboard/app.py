@@ -7,10 +7,9 @@ from collections.abc import Callable
 import duckdb
 import streamlit as st
 
-from nodeledger.analytics.connection import Reader
 from nodeledger.dashboard import capacity, collection, fleet, markup, timeline, upgrades
 from nodeledger.dashboard.scope import Scope, read_filters
-from nodeledger.dashboard.source import FRESH_SECONDS, fetch, panel_sql, version
+from nodeledger.dashboard.source import FRESH_SECONDS, PageReader, fetch, panel_sql, version
 from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.warehouse.location import NoWarehouse, Warehouse
 
@@ -41,7 +40,7 @@ def main(warehouse: Warehouse) -> None:
 
     chosen = st.navigation([page(*entry) for entry in _PAGES.items()], position="top")
     try:
-        with Reader(warehouse) as reader:
+        with PageReader(warehouse) as reader:
             if not (known := fetch(reader, panel_sql("scope"))):
                 raise NoWarehouse(f"{warehouse}: the warehouse holds no snapshot.")
             scope = read_filters(reader, known)

@@ -13,7 +13,8 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.cells import csv_cell
 from nodeledger.resources import statement
 from nodeledger.times import rfc3339
-from nodeledger.warehouse.engine import literal, records
+from nodeledger.warehouse import catalog
+from nodeledger.warehouse.engine import Connection, literal, records, scan
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
 
@@ -21,6 +22,18 @@ Row = dict[str, Any]
 Value = str | datetime | timedelta | list[str]
 FRESH_SECONDS = 60
 """How long a result may be shown without a new load, since ages and staleness follow the clock."""
+
+
+class PageReader(Reader):
+    """Two views go through every node that ever was. Each load publishes their rows, so those are read instead."""
+
+    def _install(self, names: list[str]) -> Connection:
+        if self.manifest.catalog == catalog.digest():  # Otherwise another release's views made them.
+            for name in {"node_lifetimes", "churn_daily"}.intersection(names) - self._installed:
+                urls = (self.warehouse.storage.url(file.name) for file in self._files(name))
+                self.connection.execute(f"create view {name} as {scan(urls)}")
+                self._installed.add(name)
+        return super()._install(names)
 
 
 def panel_sql(name: str, **values: Value) -> str:
@@ -38,7 +51,7 @@ def fetch(reader: Reader, sql: str) -> list[Row]:
 
 
 def query_csv(warehouse: Warehouse, sql: str) -> bytes:
-    with Reader(warehouse) as reader:
+    with PageReader(warehouse) as reader:
         result = reader.query(sql)
         return as_csv([column[0] for column in result.description], result.fetchall())
 
