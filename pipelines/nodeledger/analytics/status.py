@@ -69,9 +69,9 @@ def read_status(location: Location = None) -> Status:
         clusters.setdefault(attempt.cluster, ClusterStatus(attempt.cluster))
     for attempt in filter(None, waiting.values()):
         _note_failure(clusters[attempt.cluster], attempt)
-    for name, attempt in aside.items():
-        if attempt:
-            clusters[attempt.cluster].set_aside_reasons.append(reasons[name].message)
+    for name, refused in aside.items():
+        if refused:
+            clusters[refused.cluster].set_aside_reasons.append(reasons[name].message)
     waiting_counts, aside_counts = _snapshots(waiting), _snapshots(aside)
     for name, cluster in clusters.items():
         cluster.waiting, cluster.set_aside = waiting_counts.get(name, 0), aside_counts.get(name, 0)

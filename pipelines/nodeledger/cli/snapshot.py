@@ -1,5 +1,8 @@
 """`snapshot`, and the options of every command that reads clusters."""
 
+import signal
+import sys
+import threading
 from typing import TYPE_CHECKING
 
 import click
@@ -64,6 +67,7 @@ def snapshot(
     """
     from nodeledger import collect
 
+    _unwind_on_sigterm()
     with output.progress("Taking snapshots") as advance:
         result = collect.snapshot(
             the_warehouse(),
@@ -87,6 +91,13 @@ def snapshot(
         raise SystemExit(1)
     if result.failed and not allow_partial:
         raise SystemExit(PARTIAL)
+
+
+def _unwind_on_sigterm() -> None:
+    """As for Ctrl-C, which ends the login commands. With no handler, a container's first process ignores SIGTERM."""
+    if threading.current_thread() is threading.main_thread():
+        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
 
 
 def report_clusters(result: "SnapshotResult") -> None:

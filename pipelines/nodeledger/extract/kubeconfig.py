@@ -13,12 +13,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml_rs
+import yaml
 
 from nodeledger.errors import NodeledgerError, suggest
 
 Files = tuple[str, ...]
 KubeconfigPath = str | os.PathLike[str] | None
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """YAML as kubectl reads it: with merge keys and repeated keys, which yaml-rs lacks, and with dates as text."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
 
 
 class Section(NamedTuple):
@@ -111,10 +118,13 @@ def _parse(file: str) -> Any:
         if not Path(file).is_file() and not Path(file).is_dir() and file != os.devnull:
             raise NodeledgerError(f"{file}: a kubeconfig is read more than once, so it cannot be a pipe. Use a file.")
         content = Path(file).read_bytes()
-        return yaml_rs.loads(content.decode(json.detect_encoding(content)), parse_datetime=False) or {}
+        text = content.decode(json.detect_encoding(content))
+        with suppress(ValueError):
+            return json.loads(text) or {}
+        return next(yaml.load_all(text, _Loader), None) or {}
     except OSError as error:
         raise NodeledgerError(f"{file}: the kubeconfig cannot be read: {error.strerror}.") from None
-    except ValueError as error:
+    except (ValueError, yaml.YAMLError) as error:
         # The parser's own message quotes the line, which may hold a token.
         line = re.search(r"line \d+", str(error))
         raise NodeledgerError(

@@ -1,6 +1,11 @@
 """`snapshot` against a real API server."""
 
 import json
+import os
+import select
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -180,3 +185,37 @@ def test_a_wrong_request_gets_one_message_and_changes_nothing(cli, warehouse, co
     assert (result.exit_code, warehouse.exists()) == (status, False)
     assert message in line
     assert TOKEN not in line
+
+
+def test_a_declared_pool_drifts_and_recovers(cli, own_apiserver, warehouse):
+    def drift():
+        assert cli("snapshot", "--kubeconfig", server.kubeconfig).exit_code == 0
+        return rows(warehouse, "select pool, field, declared, observed from pool_drift")
+
+    def machine(name):
+        return {"cloud.google.com/gke-nodepool": "web", "node.kubernetes.io/instance-type": name}
+
+    server = own_apiserver
+    Path("nodeledger.toml").write_text('duckdb = "none"')
+    server.create(NODES, node("a", labels=machine("e2-small")))
+    head = {"apiVersion": "google.kubeform.com/v1alpha1", "kind": "ContainerNodePool", "metadata": {"name": "web"}}
+    pools = server.define(KINDS["ContainerNodePool"], namespaced=True)
+    server.create(pools, {**head, "spec": {"cluster": "admin", "nodeConfig": [{"machineType": "e2-small"}]}})
+    assert drift() == []
+    server.patch(f"{pools}/web", {"spec": {"nodeConfig": [{"machineType": "e2-medium"}]}})
+    assert drift() == [("web", "machine_type", "e2-medium", "e2-small")]
+    server.delete(f"{NODES}/a")
+    server.create(NODES, node("b", labels=machine("e2-medium")))
+    assert drift() == []
+
+
+def test_sigterm_ends_a_hung_login_command_too(faulty):
+    os.mkfifo("alive")
+    hung = {"apiVersion": "v1", "command": "sh", "args": ["-c", "exec > alive; echo; sleep 60"]}
+    faulty.add("c", page("a"), user={"exec": hung})
+    with subprocess.Popen([sys.executable, "-m", "nodeledger", "snapshot", "--no-load"]) as process:
+        with open("alive", "rb", buffering=0) as pipe:
+            pipe.read(1)
+            process.terminate()
+            assert select.select([pipe], [], [], 20)[0]  # The pipe ends when its last writer does.
+        assert process.wait() == 128 + signal.SIGTERM

@@ -43,6 +43,18 @@ def test_a_node_that_lives_one_second_is_caught_and_sigterm_flushes_it(apiserver
     assert rows(warehouse, "select distinct source, status from snapshots") == [("watch", "ok")]
 
 
+def test_a_name_that_is_reused_between_two_writes_is_a_node_each_time_on_s3_too(apiserver, s3_warehouse):
+    uids = [apiserver.create(NODES, node("a"))["metadata"]["uid"]]
+    with watching(apiserver, "--interval", "3600", "--warehouse", s3_warehouse):
+        eventually(lambda: Warehouse(s3_warehouse).storage.sizes("parquet/"), 60)
+        for _ in range(2):
+            apiserver.delete(f"{NODES}/a")
+            uids.append(apiserver.create(NODES, node("a"))["metadata"]["uid"])
+        time.sleep(1)
+    found = rows(s3_warehouse, "select node_uid, valid_to is null from nodes_history")
+    assert sorted(found) == sorted(zip(uids, (False, False, True), strict=True))
+
+
 def test_it_survives_a_restart_of_the_server_and_follows_other_kinds(own_apiserver, warehouse):
     server = own_apiserver
     server.create(NODES, node("before"))

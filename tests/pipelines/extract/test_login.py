@@ -4,8 +4,10 @@ import base64
 import json
 import os
 import select
+import shutil
 import socket
 import socketserver
+import ssl
 import subprocess
 import sys
 import threading
@@ -167,3 +169,78 @@ def test_kill_9_leaves_no_key_behind(apiserver, tmp_path):
             finally:
                 process.kill()
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["k"]
+
+
+def test_an_old_authority_with_no_key_identifiers_is_trusted(faulty):
+    """As older EKS and GKE clusters have. Python's own default refuses it from 3.13 on."""
+    Path("plain.cnf").write_text(
+        "[req]\ndistinguished_name=name\n[name]\n[ca]\nbasicConstraints=CA:true\n[leaf]\nsubjectAltName=IP:127.0.0.1\n"
+        "subjectKeyIdentifier=none\nauthorityKeyIdentifier=none\n"
+    )
+    new = "openssl req -x509 -config plain.cnf -newkey rsa:2048 -nodes -subj /CN={0} -extensions {0} -keyout {0}.key"
+    for name, signer in (("ca", ""), ("leaf", "-CA ca.crt -CAkey ca.key")):
+        subprocess.run(f"{new.format(name)} -out {name}.crt {signer}".split(), check=True, capture_output=True)
+    strict = subprocess.run(["openssl", "verify", "-x509_strict", "-CAfile", "ca.crt", "leaf.crt"], capture_output=True)
+    assert b"Missing Authority Key Identifier" in strict.stderr
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("leaf.crt", "leaf.key")
+    faulty.socket = tls.wrap_socket(faulty.socket, server_side=True)
+    faulty.add(
+        "c", page("a"), server=f"https://127.0.0.1:{faulty.server_port}/c", **{"certificate-authority": "ca.crt"}
+    )
+    assert take()["c"][1] == ["a"]
+
+
+def test_sixty_certificate_logins_side_by_side_never_read_a_partial_key(apiserver, admin):
+    certificate, key = apiserver.client_certificate()
+
+    def user(number):
+        """Each differs, so that none is served from a cache."""
+        padded = base64.b64encode(key.read_bytes() + b"\n" * number).decode()
+        return {"client-certificate-data": encoded(certificate), "client-key-data": padded}
+
+    taken = take(apiserver.write_kubeconfig("k", {f"c{number}": user(number) for number in range(60)}), timeout=120)
+    assert [(attempt.error, names) for attempt, names in taken.values()] == [(None, ["a"])] * 60
+
+
+BY_HAND = """\
+apiVersion: v1
+kind: Config
+current-context: c
+clusters:
+- name: c
+  cluster: &real
+    server: {url}
+    certificate-authority: {ca}
+- name: merged
+  cluster:
+    <<: *real
+contexts:
+- name: c
+  context: {{cluster: c, user: u}}
+users:
+- name: u
+  user:
+    token: "{token}"
+"""
+
+
+@pytest.mark.skipif(not shutil.which("kubectl"), reason="kubectl is not on PATH")
+@pytest.mark.parametrize(
+    "edit",
+    [
+        pytest.param(lambda text: text.replace("cluster: c,", "cluster: merged,"), id="merge key"),
+        pytest.param(lambda text: f"---\n{text}---\n", id="ends with a document marker"),
+        pytest.param(lambda text: f"{text}---\ncurrent-context: other\n", id="second document"),
+        pytest.param(lambda text: f"current-context: other\n{text}", id="repeated key"),
+        pytest.param(lambda text: "\ufeff" + text.replace("\n", "\r\n"), id="mark and CRLF"),
+        pytest.param(lambda text: f"{text}    exec: null\n    as-user-extra: null\npreferences: {{}}\n", id="nulls"),
+        pytest.param(lambda text: text.replace("\n    certificate", "/\n    certificate"), id="trailing slash"),
+        pytest.param(lambda text: text.replace(": u", ": 2026-01-01"), id="a date for a name"),
+    ],
+)
+def test_a_kubeconfig_edited_by_hand_works_as_it_does_in_kubectl(apiserver, admin, edit):
+    Path("k").write_bytes(edit(BY_HAND.format(url=apiserver.url, ca=apiserver.ca, **admin)).encode())
+    kubectl = ["kubectl", "--kubeconfig=k", "--cache-dir=cache", "get", "nodes", "-oname"]
+    assert subprocess.check_output(kubectl, stdin=subprocess.DEVNULL) == b"node/a\n"
+    assert take("k")["c"][1] == ["a"]
