@@ -34,9 +34,9 @@ _NEW_IDS = {
 }
 
 
-def recent_fleet(size: int) -> Fleet:
-    """Hour 0 is two hours ago, so that reports find data in their default ranges and the next hour is not in the future."""
-    return Fleet(size, epoch=now().replace(minute=0, second=0, microsecond=0) - timedelta(hours=2))
+def recent_fleet(size: int, hours_ago: int = 0) -> Fleet:
+    """With a recent hour 0, reports find data in their default ranges."""
+    return Fleet(size, epoch=now().replace(minute=0, second=0, microsecond=0) - timedelta(hours=hours_ago))
 
 
 def build(folder: Path, fleet: Fleet, hours: int = YEAR) -> None:
@@ -70,7 +70,8 @@ def build(folder: Path, fleet: Fleet, hours: int = YEAR) -> None:
             for month in months:
                 line = f"select * from forebears where date_trunc('month', gone) = {timestamp(month)}"
                 tx.append(cursor, table.name, _predecessors(table, current, line, pictures))
-            aged = f"select this.* replace (greatest(since, {first}) as valid_from) from ({current}) as this join seats using (node_uid)"
+            aged = f"""select this.* replace (greatest(since, {first}) as valid_from)
+                       from ({current}) as this join seats using (node_uid)"""
             tx.set_current(cursor, table.name, aged)
         earlier = f"from ({tx.rows('snapshots')}), range(1, {hours}) as hours(back)"
         tx.append(
@@ -99,8 +100,9 @@ def _predecessors(table: Table, current: str, line: str, pictures: int) -> str:
         # A stride that differs from node to node and shares no factor with 3,000 keeps a node's images distinct.
         source += f"""
             join pictures as old on old.digest = this.digest
-            join pictures as new
-                on new.number = (old.number * (1 + 30 * (hash(secret) % 100)::int) + (hash(secret, 1) % {pictures})::int) % {pictures}
+            join pictures as new on new.number = (
+                old.number * (1 + 30 * (hash(secret) % 100)::int) + (hash(secret, 1) % {pictures})::int
+            ) % {pictures}
         """
         columns |= {name: f"new.{name}" for name in ("repository", "tag", "digest", "size_bytes", "names")}
         pulled = f"case when old.number % 37 = 0 then born + to_hours({LIFETIME // 2}) end"

@@ -49,3 +49,12 @@ def corpus():
     if not os.environ.get("NODELEDGER_CORPUS"):
         pytest.skip("no corpus: set NODELEDGER_CORPUS to a folder of real Node files")
     return Path(os.environ["NODELEDGER_CORPUS"])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every program, so there a skip hides something. The corpus is not ours to ship, and may be absent."""
+    report = yield
+    if report.skipped and os.environ.get("NODELEDGER_REFUSE_SKIPS") and "no corpus" not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report

@@ -78,5 +78,7 @@ def main() -> None:
       nodeledger snapshot --all-contexts
       nodeledger sql "select cluster, count(*) from nodes_at('2026-03-01') group by all"
 
-    A TIME is RFC 3339, a date, "now", or an age such as 7d. Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.
+    A TIME is RFC 3339, a date, "now", or an age such as 7d.
+
+    Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.
     """

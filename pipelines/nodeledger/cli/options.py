@@ -35,7 +35,7 @@ AGE = _Parsed("age", parse_age)
 
 
 def fleet_options(command: F) -> F:
-    """`--warehouse`, `--config` and `--log-format`, before or after the command's name. Read them with the functions below."""
+    """`--warehouse`, `--config` and `--log-format`, before or after the command's name."""
 
     def remember(ctx: click.Context, option: click.Parameter, value: str | None) -> None:
         if value is not None:

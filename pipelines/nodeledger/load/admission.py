@@ -86,14 +86,15 @@ class Identities:
             if other != uid and starts < last and first < ends:
                 return Reason(
                     "shared_name",
-                    f"{describe(attempt)} was set aside: two clusters, with the uids {uid} and {other}, take turns under "
-                    "this name. Give each a name of its own in the config, as [clusters.NAME] with its context and "
-                    'kubeconfig. Then "nodeledger forget" the snapshots of the wrong one, and run "nodeledger load --retry".',
+                    f"{describe(attempt)} was set aside: two clusters, with the uids {uid} and {other}, take "
+                    "turns under this name. Give each a name of its own in the config, as [clusters.NAME] with its "
+                    'context and kubeconfig. Then "nodeledger forget" the snapshots of the wrong one, and run '
+                    '"nodeledger load --retry".',
                 )
         if stretches and uid not in stretches:
             self.warnings.append(
-                f"{attempt.cluster}: the cluster's uid is {uid} at {rfc3339(time)}, and was not before. It is loaded as "
-                "a rebuilt cluster. If it is another one, give it a name of its own and forget this snapshot."
+                f"{attempt.cluster}: the cluster's uid is {uid} at {rfc3339(time)}, and was not before. It is "
+                "loaded as a rebuilt cluster. If it is another one, give it a name of its own and forget this snapshot."
             )
         stretches[uid] = first, last
         return None

@@ -114,7 +114,8 @@ class Loader:
                 _RUN_COLUMNS, ((n, r.cluster, r.entries[0].attempt.taken_at) for n, r in enumerate(runs))
             )
             known = tx.connection.execute(f"""
-                with runs as ({starts}), root as ({tx.rows(root.name, since)}), fingerprints as ({tx.rows("fingerprints")})
+                with runs as ({starts}), root as ({tx.rows(root.name, since)}),
+                    fingerprints as ({tx.rows("fingerprints")})
                 {sql_for("known_objects", root, kind)}
             """)
             for position, uid, exact, canonical in known.fetchall():
@@ -135,7 +136,7 @@ class Loader:
         return None
 
     def _is_stored(self, arrival: Arrival) -> bool:
-        """The digest settles most repeats. One that is spelled another way is merged on trial, to see if rows change."""
+        """The digest settles most repeats. One that is spelled another way is merged on trial."""
         tx = self._tx
         with blaming_content():
             digest = digest_of(arrival.entry.attempt.kind, tx.warehouse.inbox.documents(arrival.entry.name))

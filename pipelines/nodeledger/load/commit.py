@@ -18,7 +18,8 @@ from nodeledger.load import summaries
 from nodeledger.load.batch import table_values
 from nodeledger.load.compact import compact
 from nodeledger.times import parse_age, rfc3339
-from nodeledger.warehouse import catalog, copy, mirror
+from nodeledger.warehouse import catalog, mirror
+from nodeledger.warehouse.copy import Copy
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest, Settings
 from nodeledger.warehouse.storage import Conflict
@@ -52,9 +53,11 @@ def transact(
             tx, change = Transaction(warehouse, scratch, **engine), Change()
             try:
                 _adopt(tx, config)
-                value = work(tx, change)
-                if not dry_run:
-                    _finish(tx, change, config)
+                if dry_run:
+                    return work(tx, change), change.warnings
+                with Copy(tx, config.duckdb_path) as copy:
+                    value = work(tx, change)
+                    _finish(tx, change, copy)
                 return value, change.warnings
             except Conflict:
                 time.sleep(random.uniform(0, min(2.0, 0.05 * 2**attempt)))
@@ -108,7 +111,7 @@ def _plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
     }
 
 
-def _finish(tx: Transaction, change: Change, config: Config) -> None:
+def _finish(tx: Transaction, change: Change, copy: Copy) -> None:
     if tx.changed or tx.manifest.catalog != catalog.digest():
         since, had = change.since or tx.base.committed_at or summaries.DAWN, _plain_rows(tx.base)
         for table, rows in _plain_rows(tx.manifest).items():
@@ -128,5 +131,5 @@ def _finish(tx: Transaction, change: Change, config: Config) -> None:
         tx.sweep()
     except OSError as error:
         change.warnings.append(f'The change is committed, but parquet/ may be behind: {error}. Run "nodeledger load".')
-    if behind := copy.refresh(tx, config.duckdb_path):
+    if behind := copy.refresh():
         change.warnings.append(behind)

@@ -179,7 +179,8 @@ def prune(
                 tx.connection,
                 "snapshots",
                 (file for file in tx.manifest.select("snapshots", current=False) if file.low and file.low < before),
-                f"select file.* from file left join anchors using (cluster, kind) where taken_at >= least(anchor_at, {moment})",
+                f"""select file.* from file left join anchors using (cluster, kind)
+                    where taken_at >= least(anchor_at, {moment})""",
             )
 
     return maintain(warehouse, config, work, dry_run=dry_run)

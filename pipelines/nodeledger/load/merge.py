@@ -52,7 +52,9 @@ def merge(tx: Transaction, kind: str, patches: str, staged: Mapping[str, str], s
     # An object with one patch and no stored row has nothing to be compared with. Most of a first load is of that sort.
     tx.connection.execute(f"""
         create or replace table all_patches as
-        with known as (select distinct cluster, {root.key} as object, true as is_known from ({tx.rows(root.name, since)}))
+        with known as (
+            select distinct cluster, {root.key} as object, true as is_known from ({tx.rows(root.name, since)})
+        )
         select
             cluster, object, starts, ends,
             case
@@ -82,7 +84,8 @@ def rejoin(tx: Transaction, table: Table) -> None:
     """)
     for number in range(slices):
         cursor.execute(f"""
-            create or replace temp view affected as select * from ({rows}) where hash({table.key}) % {slices} = {number};
+            create or replace temp view affected as
+                select * from ({rows}) where hash({table.key}) % {slices} = {number};
             insert into merged {sql_for("rejoin", table)}
         """)
     tx.manifest.files[table.name] = []
@@ -133,12 +136,14 @@ class _TableMerge:
             create or replace temp view patches as select * from all_patches where slice = {slice_number};
             create or replace temp view incoming as {self._incoming(slice_number)};
             create or replace temp table stored as
-                select * from ({self.tx.rows(table.name, self.since)}) as this semi join patches as other {self.by_object};
+                select * from ({self.tx.rows(table.name, self.since)}) as this
+                semi join patches as other {self.by_object};
             create or replace temp table delta as {sql_for("delta", table, self.kind)}
         """)
         if scalar(self.cursor, "select count(*) from delta"):
             self.cursor.execute(f"""
-                create or replace temp view affected as select * from stored semi join delta using (cluster, {table.key});
+                create or replace temp view affected as
+                    select * from stored semi join delta using (cluster, {table.key});
                 insert into merged {sql_for("rejoin", table)};
                 insert into {self.touched}
                     select cluster, {table.key}, max(valid_to)

@@ -54,7 +54,7 @@ class Plan:
         self.mass_endings: list[MassEnding] = []
 
     def add(self, run: Run) -> None:
-        """A patch lasts until its object next changes, so a node that stays the same is flattened once in a backfill."""
+        """A patch lasts until its object next changes, so a backfill flattens a steady node once."""
         state = dict(run.known)
         patched_since: dict[str, datetime] = {}
 

@@ -32,7 +32,7 @@ def load_inbox(
         change.since = summaries.changed_since(tx, result.loaded) if result.loaded else None
         if config is not NO_CONFIG and tx.manifest.rules != rules_for(config):
             result.warnings.append(
-                'The rules for derived columns are not the ones that this warehouse uses. "nodeledger rederive" adopts them.'
+                'This warehouse has other rules for its derived columns. "nodeledger rederive" adopts them.'
             )
         return result
 

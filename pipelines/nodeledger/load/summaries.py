@@ -51,7 +51,8 @@ def publish(tx: Transaction, cursor: Connection, since: datetime) -> None:
     if tx.manifest.select("fleet_daily", current=False):
         reflagged = scalar(
             cursor,
-            f"""select min(ts) from ({tx.rows("fleet_daily")}) as days join ({tx.rows("clusters")}) as clusters using (cluster)
+            f"""select min(ts) from ({tx.rows("fleet_daily")}) as days
+                join ({tx.rows("clusters")}) as clusters using (cluster)
                 where ts < {timestamp(since)} and days.is_stale <> (epoch(ts - observed_at) > stale_after_seconds)""",
         )
         if reflagged:
@@ -98,7 +99,7 @@ def _install(tx: Transaction, cursor: Connection, since: datetime) -> datetime:
 
 
 def _publish_churn(tx: Transaction, cursor: Connection, since: datetime, lifetimes_before: str | None) -> None:
-    """A node counts on the day that it was created, in the pool that it was last in, so a load can change an old day."""
+    """A node counts on the day of its creation, in its last pool, so a load can change an old day."""
     churn = catalog.definitions()["churn_daily"].sql.replace("create view", "create or replace view", 1)
 
     def over(lifetimes: str) -> None:

@@ -83,7 +83,8 @@ class _Checker:
             create or replace view ledger as {self._rows("snapshots")};
             create or replace view root as {self._rows(root.name)};
             create or replace table versions as
-                select cluster, {table.key}, valid_from, valid_to, hash({content}) as content, hash({identity}) as identity
+                select cluster, {table.key}, valid_from, valid_to,
+                    hash({content}) as content, hash({identity}) as identity
                 from ({self._rows(table.name)})
         """)
         for check in ("overlaps", "unjoined", "unobserved", *(() if table is root else ("orphans",))):

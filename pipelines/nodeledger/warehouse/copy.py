@@ -4,8 +4,11 @@ With real tables, `T` holds the open rows and `internal.T_ended` the others. The
 filled from, so a refresh redoes only what they changed, however many commits it missed.
 """
 
+import shutil
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import duckdb
 import msgspec
@@ -25,41 +28,70 @@ class _State(msgspec.Struct):
     files: dict[str, list[DataFile]]
 
 
-def refresh(tx: Transaction, named_path: str | None) -> str | None:
-    """Bring the copy up to the transaction's manifest. Returns a warning if it is left behind."""
-    folder, mode = tx.warehouse.storage.folder, tx.manifest.settings.duckdb
-    path = Path(named_path) if named_path else folder / FILE_NAME if folder else None
-    if path is None:
-        return None
-    if mode == "views" and folder is None:
-        return f'{path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
-    # Free blocks would keep a scrubbed value, and views hold absolute paths.
-    recipe = msgspec.json.encode(
-        [mode, catalog.digest(), tx.manifest.scrubbed, mode == "views" and str(folder)]
-    ).decode()
-    # A BI tool may hold a file of views for ever, so whether it is up to date is kept beside it.
-    note = path.with_name(f".{path.name}.views")
-    try:
-        if mode == "views" and path.exists() and note.exists() and note.read_text() == recipe:
+class Copy:
+    """Used in a `with` block around a transaction's work."""
+
+    def __init__(self, tx: Transaction, named_path: str | None) -> None:
+        self._tx, self._folder, self._mode = tx, tx.warehouse.storage.folder, tx.manifest.settings.duckdb
+        self._path = Path(named_path) if named_path else self._folder / FILE_NAME if self._folder else None
+        self._blank: Future[Path] | None = None
+        self._background = ThreadPoolExecutor(1)
+
+    def __enter__(self) -> Self:
+        # Binding every view takes a second, and flattening leaves a core idle.
+        if self._mode == "tables" and self._path and not self._path.exists():
+            self._blank = self._background.submit(_blank, self._tx, self._tx.connection.cursor())
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._background.shutdown()
+
+    def refresh(self) -> str | None:
+        """Bring the copy up to the transaction's manifest. Returns a warning if it is left behind."""
+        path, mode = self._path, self._mode
+        if path is None:
             return None
-        note.unlink(missing_ok=True)
-        if mode == "none":
-            _delete(path)
-            return None
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if mode == "views" and self._folder is None:
+            return f'{path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
+        # Free blocks would keep a scrubbed value, and views hold absolute paths.
+        ingredients = [mode, catalog.digest(), self._tx.manifest.scrubbed, mode == "views" and str(self._folder)]
+        recipe = msgspec.json.encode(ingredients).decode()
+        # A BI tool may hold a file of views for ever, so whether it is up to date is kept beside it.
+        note = path.with_name(f".{path.name}.views")
         try:
-            _fill(tx, path, recipe)
+            if mode == "views" and path.exists() and note.exists() and note.read_text() == recipe:
+                return None
+            note.unlink(missing_ok=True)
+            if mode == "none":
+                _delete(path)
+            elif self._blank or not self._update(path, recipe):
+                self._replace(path, recipe)
+            if mode == "views":
+                note.write_text(recipe)
+        except (duckdb.Error, OSError) as error:
+            cause = "another program has it open" if _is_locked(error) else str(error)
+            return f"{path} is behind: {cause}. The load is safe in Parquet, and the next one updates the copy."
+        return None
+
+    def _update(self, path: Path, recipe: str) -> bool:
+        """False if the file is missing, damaged or made to another recipe."""
+        if not path.exists():
+            return False
+        try:
+            _attach(self._tx.connection, path)
+            _fill(self._tx, recipe)
         except (_Outdated, duckdb.Error) as error:
             if _is_locked(error):
                 raise
-            _delete(path)
-            _fill(tx, path, recipe)
-        if mode == "views":
-            note.write_text(recipe)
-    except (duckdb.Error, OSError) as error:
-        cause = "another program has it open" if _is_locked(error) else str(error)
-        return f"{path} is behind: {cause}. The load is safe in Parquet, and the next one brings the copy up to date."
-    return None
+            return False
+        return True
+
+    def _replace(self, path: Path, recipe: str) -> None:
+        _delete(path)
+        fresh = self._blank.result() if self._blank else _blank(self._tx, self._tx.connection.cursor())
+        _fill(self._tx, recipe)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(fresh, path)
 
 
 class _Outdated(Exception):
@@ -75,28 +107,37 @@ def _delete(path: Path) -> None:
         file.unlink(missing_ok=True)
 
 
-def _fill(tx: Transaction, path: Path, recipe: str) -> None:
-    is_new = not path.exists()
+def _attach(cursor: Connection, path: Path) -> None:
     # Small row groups keep a checkpoint from rewriting much more than was added.
-    tx.connection.execute(f"attach {literal(str(path))} as copy (storage_version 'v1.4.0', row_group_size 16384)")
+    cursor.execute(f"attach {literal(str(path))} as copy (storage_version 'v1.4.0', row_group_size 16384)")
+
+
+def _blank(tx: Transaction, cursor: Connection) -> Path:
+    """A new file in the scratch folder, with every name and no row. It is left attached."""
+    path = tx.temporary("duckdb")
+    with cursor:
+        _attach(cursor, path)
+        cursor.execute("use copy; begin")
+        _create(tx, cursor)
+        cursor.execute("commit")
+    return path
+
+
+def _fill(tx: Transaction, recipe: str) -> None:
+    """Update the attached file, and detach it."""
     try:
         with tx.connection.cursor() as cursor:
             cursor.execute("use copy; begin")
-            if is_new:
-                _create(tx, cursor)
-                state = _State(recipe, {})
-            else:
-                state = msgspec.json.decode(scalar(cursor, "select state from internal.state"), type=_State)
+            stored = scalar(cursor, "select state from internal.state")
+            state = msgspec.json.decode(stored, type=_State) if stored else _State(recipe, {})
             if state.recipe != recipe:
                 raise _Outdated
             files = {name: tx.manifest.files[name] for name in PUBLIC}
-            if state.files != files and tx.manifest.settings.duckdb == "tables":
-                for table in PUBLIC.values():
-                    _sync(tx, cursor, table, state.files.get(table.name, []))
             if state.files != files:
-                cursor.execute(
-                    "update internal.state set state = ?", [msgspec.json.encode(_State(recipe, files)).decode()]
-                )
+                for table in PUBLIC.values() if tx.manifest.settings.duckdb == "tables" else ():
+                    _sync(tx, cursor, table, state.files.get(table.name, []))
+                updated = msgspec.json.encode(_State(recipe, files)).decode()
+                cursor.execute("update internal.state set state = ?", [updated])
             cursor.execute("commit")
         tx.connection.execute("checkpoint copy")
     finally:

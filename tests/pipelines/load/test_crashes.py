@@ -92,7 +92,8 @@ def test_a_first_load_that_is_killed_is_repaired(warehouse, nth):
 def test_a_disk_that_takes_no_more_bytes_leaves_a_whole_load_or_none(template, warehouse, limit):
     """A cap on file size makes real writes fail part-way: in the scratch folder, the manifest, or the DuckDB file."""
     shutil.copytree(template, warehouse)
-    script = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit})); import nodeledger.cli as c; c.main()"
+    cap = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))"
+    script = f"import resource, nodeledger.cli; {cap}; nodeledger.cli.main()"
     process = subprocess.run([sys.executable, "-B", "-c", script, "load"], capture_output=True, text=True, check=False)
     assert "File too large" in process.stderr
     assert "Traceback" not in process.stderr

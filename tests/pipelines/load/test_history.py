@@ -222,7 +222,7 @@ def test_any_cluster_name_is_text(tmp_path, name):
 
 
 def test_summaries_follow_their_views_through_changes_that_reach_into_old_days(warehouse):
-    """An old node moves pool, the cluster is rebuilt, and its rhythm goes from daily to hourly, which makes old gaps."""
+    """An old node moves pool, the cluster is rebuilt, and it goes from daily to hourly, which makes old gaps."""
     old = node("old", created=hour(20), labels={"agentpool": "blue"})
     for day in range(30):
         put(warehouse, "c", day * 24 + 12, [node("first"), *[old] * (day > 0), node(f"n{day}")], cluster_uid="A")

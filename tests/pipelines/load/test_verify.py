@@ -29,7 +29,7 @@ def sound(warehouse):
         ("nodes", "from t union all select * replace (not ready as ready) from t", "overlaps"),
         ("labels", "from t union all from t", "overlaps"),
         ("conditions", "select * replace (valid_from as valid_to) from t", "overlaps"),
-        ("labels", f"select * replace ({ONE} as valid_to) from t union all select * replace ({ONE} as valid_from) from t", "unjoined"),
+        ("labels", " union all ".join(f"select * replace ({ONE} as valid_{end}) from t" for end in ("to", "from")), "unjoined"),
         ("labels", "select * replace ('nobody' as node_uid) from t", "orphans"),
         ("conditions", "select * replace (null::timestamptz as valid_to) from t", "orphans"),
         ("labels", f"select * replace ({HALF_PAST} as valid_from) from t", "unobserved"),

@@ -78,7 +78,7 @@ def test_a_copy_of_the_duckdb_file_works_alone_with_every_view_and_comment(wareh
             ("stays",),
         ]
         assert {name: copy.sql(f"select count(*) from {name}").fetchall() for name in views} == expected
-        bare = "select table_name, column_name from duckdb_columns() where not internal and schema_name = 'main' and comment is null"
+        bare = "from duckdb_columns() where not internal and schema_name = 'main' and comment is null"
         assert copy.sql(bare).fetchall() == []
         assert copy.sql("select tags['storage_version'] from duckdb_databases() where not internal").fetchall() == [
             ("v1.4.0+",)

@@ -1,0 +1,45 @@
+# Each target makes its own environment. All that it needs is Python 3.11 or later.
+PYTHON ?= python3
+PINS = pyproject.toml constraints.txt
+
+.PHONY: demo dashboard dagster test lint bench pins
+
+demo: .venv/.base
+	.venv/bin/nodeledger demo
+
+dashboard: .venv/.dashboard demo
+	.venv/bin/nodeledger dashboard --warehouse demo-warehouse
+
+dagster: .venv/.dagster
+	.venv/bin/python scripts/dagster_demo.py
+
+test: .venv/.dev
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: .venv/.dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+# Apart from .venv, whose extras would slow the peer's imports.
+bench: .venv-bench/.bench
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+pins: .venv/.dev
+	.venv/bin/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate \
+		--quiet --output-file constraints.txt $(ARGS)
+
+.venv .venv-bench:
+	$(PYTHON) -m venv $@
+
+.venv/.base: $(PINS) | .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.dashboard .venv/.dagster .venv/.dev: .venv/.%: $(PINS) | .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[$*]"
+	touch $@
+
+.venv-bench/.bench: $(PINS) | .venv-bench
+	.venv-bench/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[bench]"
+	touch $@

@@ -1,0 +1,25 @@
+"""`python -m benchmarks [CASE]...` runs some benchmarks, or all. It needs 10 GB in TMPDIR."""
+
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import files, history, servers
+
+CASES = {
+    "dlt": files.beside_dlt,
+    "shuffled": files.shuffled,
+    "kubectl": servers.beside_kubectl,
+    "clusters": servers.slow_clusters,
+    "year": history.a_year,
+    "fleet": servers.large_fleet,
+    "backfill": files.backfill,
+}
+
+if unknown := set(sys.argv[1:]) - CASES.keys():
+    sys.exit(f"Unknown: {', '.join(unknown)}. The cases are {', '.join(CASES)}.")
+os.environ["NODELEDGER_CONFIG"] = os.devnull  # Default settings, whatever config lies in this folder.
+for name in sys.argv[1:] or CASES:
+    with TemporaryDirectory(prefix="nodeledger-bench-") as folder:
+        CASES[name](Path(folder))
