@@ -28,8 +28,8 @@ def test_the_readmes_output_is_real(demo_warehouse, tmp_path):
 
 @pytest.mark.parametrize("name", [name for name, _ in commands()])
 def test_every_command_has_examples_takes_the_common_options_and_has_its_own_documented(name):
-    command = dict(commands())[name]
-    [row] = re.findall(rf"^\| `{name}[ `].*", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)
+    command, page = dict(commands())[name], (ROOT / "docs/commands.md").read_text().partition("## Extras")[0]
+    [row] = re.findall(rf"^\| `{name}[ `].*", page, re.MULTILINE)
     options = {option.opts[0] for option in command.params if isinstance(option, click.Option)}
     common = {"--warehouse", "--config", "--log-format"}
     assert "Example" in command.help

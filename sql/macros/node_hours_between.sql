@@ -1,5 +1,6 @@
--- The rows of node_hours_daily, counting only the hours from start to stop.
-create macro node_hours_between(start, stop) as table
+-- The rows of node_hours_daily, counting only the hours from start to stop. Without `by_day`, a stay's hours all fall
+-- on its first day, which is faster for totals.
+create macro node_hours_between(start, stop, by_day := true) as table
 with lives as materialized (
     from node_lifetimes
     where (gone_at is null or gone_at >= utc(start)) and started_at < utc(stop)
@@ -56,7 +57,9 @@ days as (
     select
         *,
         epoch_us(unnest(generate_series(
-            make_timestamp(low)::date::timestamp, make_timestamp(greatest(high - 1, low)), interval 1 day
+            make_timestamp(low)::date::timestamp,
+            make_timestamp(case when by_day then greatest(high - 1, low) else low end),
+            interval 1 day
         ))) as midnight
     from clipped
 ),
@@ -66,8 +69,10 @@ counted as (
         cluster,
         node_uid,
         make_timestamp(midnight)::date as day,
-        sum(greatest(least(sure, midnight + 86400000000) - greatest(low, midnight), 0)) / 3600000000 as hours_min,
-        sum(least(high, midnight + 86400000000) - greatest(low, midnight)) / 3600000000 as hours_max
+        sum(greatest(least(sure, case when by_day then midnight + 86400000000 end) - greatest(low, midnight), 0))
+            / 3600000000 as hours_min,
+        sum(least(high, case when by_day then midnight + 86400000000 end) - greatest(low, midnight))
+            / 3600000000 as hours_max
     from days
     group by cluster, node_uid, midnight
 )

@@ -15,25 +15,26 @@ with own as (
 ),
 
 elements as (
-    select cluster, node_uid, 'conditions' as field, 0 as place, conditions_json(r) as element from conditions_at(moment) as r
+    select cluster, node_uid, node_name, 'conditions' as field, 0 as place, conditions_json(r) as element
+    from conditions_at(moment) as r
     union all
-    select cluster, node_uid, 'images', ~size_bytes, images_json(r) from images_at(moment) as r
+    select cluster, node_uid, node_name, 'images', ~size_bytes, images_json(r) from images_at(moment) as r
     union all
-    select cluster, node_uid, 'taints', 0, taints_json(r) from taints_at(moment) as r
+    select cluster, node_uid, node_name, 'taints', 0, taints_json(r) from taints_at(moment) as r
     union all
-    select cluster, node_uid, 'addresses', position, addresses_json(r) from addresses_at(moment) as r
+    select cluster, node_uid, node_name, 'addresses', position, addresses_json(r) from addresses_at(moment) as r
     union all
-    select cluster, node_uid, 'handlers', 0, runtime_handlers_json(r) from runtime_handlers_at(moment) as r
+    select cluster, node_uid, node_name, 'handlers', 0, runtime_handlers_json(r) from runtime_handlers_at(moment) as r
     union all
-    select cluster, node_uid, 'attached', 0, volumes_json(r) from volumes_at(moment) as r where attached
+    select cluster, node_uid, node_name, 'attached', 0, volumes_json(r) from volumes_at(moment) as r where attached
     union all
-    select cluster, node_uid, 'in_use', 0, to_json(name) from volumes_at(moment) where in_use
+    select cluster, node_uid, node_name, 'in_use', 0, to_json(name) from volumes_at(moment) where in_use
 ),
 
 lists as (
-    select cluster, node_uid, json_group_object(field, items) as items
+    select cluster, node_uid, node_name, json_group_object(field, items) as items
     from (
-        select cluster, node_uid, field, to_json(list(element order by place, element::varchar)) as items
+        select cluster, node_uid, node_name, field, to_json(list(element order by place, element::varchar)) as items
         from elements
         group by all
     )
@@ -61,4 +62,6 @@ select
         nodes_json(r)
     ) as document
 from own as r
+-- Every node has a name, and joining on it lets a filter on it reach every table.
 left join lists on lists.cluster = r.cluster and lists.node_uid = r.node_uid
+    and lists.node_name = r.node_name

@@ -12,7 +12,8 @@ with findings as (
     union all
     select 'runtime_class_unusable', cluster, name, 'no node can run its pods', null
     from runtime_classes
-    anti join (select cluster, runtime_class as name from runtime_class_nodes where schedulable) using (cluster, name)
+    anti join (select cluster, runtime_class as name from runtime_class_nodes
+        where schedulable and handler_reported is not false) using (cluster, name)
 )
 
 select finding, cluster, subject, detail, node_uid

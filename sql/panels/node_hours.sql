@@ -1,7 +1,7 @@
 -- Hours in the window, in all and for the ten largest of each kind. Virtual nodes are left out.
 with used as (
     select cluster, pool, instance_type, capacity_type, sum(hours) as hours, sum(cpu_hours) as cpu_hours, sum(gpu_hours) as gpu_hours
-    from node_hours_between($start, $stop)
+    from node_hours_between($start, $stop, by_day := false)
     where cluster in $clusters and not is_virtual
     group by all
 ),

@@ -113,7 +113,8 @@ class Transaction:
         path = self.temporary("parquet")
         options = "compression zstd, compression_level 1, write_bloom_filter false"
         if span != "current":
-            options = "compression zstd, dictionary_size_limit 100000"  # A month has more nodes than the default.
+            # A month has more nodes than the default dictionary holds, and a larger one is slow to set up.
+            options = "compression zstd" + ", dictionary_size_limit 100000" * (span == "month")
             if table in TABLES:
                 query = f"select * from ({query}) order by {', '.join(TABLES[table].order)}"
         [(rows,)] = cursor.execute(f"copy ({query}) to {literal(str(path))} (format parquet, {options})").fetchall()

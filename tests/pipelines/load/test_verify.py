@@ -12,6 +12,7 @@ from tests.support.nodes import load, node, put
 
 HALF_PAST = "timestamptz '2026-01-01 00:30:00Z'"
 ONE = "timestamptz '2026-01-01 01:00:00Z'"
+SPLIT = f"select * replace ({ONE} as valid_to) from t union all select * replace ({ONE} as valid_from) from t"
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def sound(warehouse):
         ("nodes", "from t union all select * replace (not ready as ready) from t", "overlaps"),
         ("labels", "from t union all from t", "overlaps"),
         ("conditions", "select * replace (valid_from as valid_to) from t", "overlaps"),
-        ("labels", " union all ".join(f"select * replace ({ONE} as valid_{end}) from t" for end in ("to", "from")), "unjoined"),
+        ("labels", SPLIT, "unjoined"),
         ("labels", "select * replace ('nobody' as node_uid) from t", "orphans"),
         ("conditions", "select * replace (null::timestamptz as valid_to) from t", "orphans"),
         ("labels", f"select * replace ({HALF_PAST} as valid_from) from t", "unobserved"),
