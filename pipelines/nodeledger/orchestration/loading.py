@@ -15,6 +15,10 @@ from nodeledger.warehouse.location import Warehouse
 
 POOL = "nodeledger_loader"
 CHECK = "nothing_set_aside"
+_SHARED_DOCS = {
+    **{column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns},
+    "stale_after_seconds": "How long a silence makes the cluster stale.",
+}
 
 
 def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) -> dg.AssetsDefinition:
@@ -97,9 +101,8 @@ def _facts(warehouse: Warehouse) -> dict[str, dict[str, Any]]:
             facts[name]["open_rows"] = sum(file.rows for file in reader.manifest.current(name))
         for name in SUMMARIES:
             query = scan([warehouse.storage.url(files[name][0].name)])
-            reader.connection.execute(f"create view {name} as {query}")
-            docs = catalog.column_docs(reader.connection, name)
-            described = reader.connection.execute(f"describe {name}").fetchall()
-            columns = [dg.TableColumn(column, kind, docs[column]) for column, kind, *_ in described]
+            docs = _SHARED_DOCS | _view(name).column_docs
+            described = reader.connection.execute(f"describe {query}").fetchall()
+            columns = [dg.TableColumn(column, kind, docs.get(column)) for column, kind, *_ in described]
             facts[name]["dagster/column_schema"] = dg.TableSchema(columns)
     return facts
