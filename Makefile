@@ -23,6 +23,7 @@ lint: .venv/.dev
 
 # Apart from .venv, whose extras would slow the peer's imports.
 bench: .venv-bench/.bench
+	.venv-bench/bin/python -m compileall -q pipelines
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 
 pins: .venv/.dev

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
-from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -15,6 +14,7 @@ from nodeledger.errors import UsageError
 from nodeledger.extract.kubeconfig import KubeconfigPath
 from nodeledger.extract.outcomes import Cause, causes
 from nodeledger.extract.targets import resolve_targets
+from nodeledger.load import start_importing
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.warehouse.inbox import Attempt, Entry
 from nodeledger.warehouse.location import Location, Warehouse
@@ -62,14 +62,12 @@ def snapshot(
 
     from nodeledger.extract.fleet import extract
 
-    # The loader's libraries take about as long to import as a large cluster takes to answer.
-    importing = threading.Thread(target=import_module, args=["nodeledger.load.run"])
     if load:
-        importing.start()
+        start_importing()
     taken = extract(targets, store.inbox, settings, timeout=timeout, progress=progress)
     loaded, aside = None, {}
     if load:
-        importing.join()
+        start_importing().join()
         from nodeledger.load.run import load_inbox
 
         loaded = load_inbox(store, settings, progress=progress)

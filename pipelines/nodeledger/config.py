@@ -75,7 +75,7 @@ class Config(Struct, frozen=True):
     clusters: dict[str, Cluster] = field(default_factory=dict)
     kinds: list[str] = field(default_factory=lambda: list(KINDS))
     timeout: Annotated[float, Meta(gt=0)] = 120
-    parallel: Positive = 64
+    parallel: Positive = 100
     page_size: Positive = 500
 
     schedule: str = "*/15 * * * *"

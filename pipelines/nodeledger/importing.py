@@ -13,6 +13,7 @@ from nodeledger.config import Config, read_config
 from nodeledger.errors import UsageError
 from nodeledger.extract.saved.path import STDIN, Saved, read_path
 from nodeledger.extract.saved.refusals import Refused
+from nodeledger.load import start_importing
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.times import parse_time, rfc3339
 from nodeledger.warehouse.inbox import Attempt
@@ -65,6 +66,7 @@ def import_files(
         run.read(name)
     run.settle_lone_nodes()
     if run.entries:
+        start_importing().join()
         from nodeledger.load.run import load_inbox
 
         run.result.load = load_inbox(run.warehouse, settings, progress=progress)
@@ -158,6 +160,7 @@ class _Import:
                 )
 
     def _put(self, path: str, saved: Saved) -> None:
+        start_importing()
         source = "stdin" if path == STDIN else f"file:{_storable(os.path.basename(os.path.abspath(path)))}"
         for kind, documents in saved.documents.items():
             entry = self.warehouse.inbox.put(Attempt(self._cluster, kind, saved.taken_at, source=source), documents)

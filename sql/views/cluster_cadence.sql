@@ -3,7 +3,7 @@
 -- first_ok_at: The cluster's first observation.
 -- last_ok_at: The cluster's last observation.
 -- server_version: The API server's version, from the latest of the last 21 observations that has one.
--- stale_after: The setting, else three times the median of the last 20 intervals, else a day if there are under 3.
+-- stale_after: The setting, else three times the median of the last 20 intervals (45 minutes at least under watch), else a day if there are under 3.
 -- stale_at: When the cluster turns stale unless it is observed again.
 create view cluster_cadence as
 with seen as (
@@ -11,6 +11,7 @@ with seen as (
         cluster,
         min(taken_at) as first_ok_at,
         max(taken_at) as last_ok_at,
+        arg_max(source, taken_at) as last_source,
         max(epoch_us(taken_at), 21) as recent,
         arg_max(server_version, taken_at) as server_version,
         max(taken_at) filter (server_version is not null) as version_at
@@ -25,7 +26,11 @@ paced as (
         to_seconds(ceil(coalesce(
             (select max(try_cast(value as double)) from settings where name = 'stale_after_seconds'),
             case when len(recent) > 3
-                then 3 * list_median([recent[i] - recent[i + 1] for i in range(1, len(recent))]) / 1e6
+                then greatest(
+                    3 * list_median([recent[i] - recent[i + 1] for i in range(1, len(recent))]) / 1e6,
+                    -- A watch writes often in a busy spell, and then by default only every 15 minutes.
+                    case when last_source = 'watch' then 2700 end
+                )
             end,
             86400
         ))) as stale_after

@@ -50,13 +50,13 @@ def _columns(stored: Table) -> Iterator[list[str]]:
 
 def _views(connection: Connection) -> Iterator[str]:
     yield "## Views"
+    docs = catalog.column_docs(connection)
     for name, view in catalog.definitions().items():
         if view.is_view:
-            docs = catalog.column_docs(connection, name)
             types = connection.execute("select name, type from pragma_table_info(?)", [name]).fetchall()
             yield f"### {name}"
             yield text(view.doc) + (f" Also published as `parquet/{name}/`." if name in SUMMARIES else "")
-            rows = ([code(column), _short(sql_type), text(docs[column])] for column, sql_type in types)
+            rows = ([code(column), _short(sql_type), text(docs[name][column])] for column, sql_type in types)
             yield table(["column", "type", "description"], rows)
 
 

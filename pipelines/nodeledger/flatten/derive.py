@@ -1,7 +1,7 @@
 """The derived columns of `nodes`, each a pure function of its own row. schemas/providers.toml has the rules."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import get_args
 
@@ -11,9 +11,11 @@ from nodeledger.flatten.quantities import whole
 from nodeledger.resources import schema_data
 
 _MINOR = re.compile(r"v?\d+\.(\d{1,6})(?!\d)", re.ASCII)
+_COLUMNS = get_args(RuleColumn)
 _GPUS = schema_data("providers")["gpus"]
 _ROLES = schema_data("providers")["roles"]
 
+Keys = tuple[str, ...]
 Entries = Mapping[str, str | None]
 
 
@@ -24,18 +26,24 @@ class Deriver:
         ]
 
         @lru_cache(maxsize=1 << 10)  # The nodes of a pool have the same keys.
-        def applicable(labels: tuple[str, ...]) -> list[tuple[Rule, re.Pattern[str] | None]]:
-            return [(rule, pattern) for rule, pattern in compiled if rule.label is None or rule.label in labels]
+        def applicable(labels: Keys, annotations: Keys) -> list[tuple[Rule, re.Pattern[str] | None]]:
+            return [(r, p) for r, p in compiled if r.label in (None, *labels) and r.annotation in (None, *annotations)]
 
         self._applicable = applicable
 
     def __call__(self, row: Json) -> Json:
         """The derived columns for a row that has labels, annotations, provider_id, capacity and kubelet_version."""
-        labels = row.get("labels") or {}
-        found: Json = dict.fromkeys(get_args(RuleColumn))
-        for column, text in self._findings(labels, row.get("annotations") or {}, row.get("provider_id")):
-            if found[column] is None:
-                found[column] = whole(text, bits=32) if column == "gpu_count" else text
+        labels, annotations = row.get("labels") or {}, row.get("annotations") or {}
+        found: Json = dict.fromkeys(_COLUMNS)
+        for rule, pattern in self._applicable(tuple(labels), tuple(annotations)):
+            if found[rule.column] is not None:
+                continue
+            if rule.label is not None:
+                text = labels[rule.label]
+            else:
+                text = row.get("provider_id") if rule.annotation is None else annotations[rule.annotation]
+            if text is not None and (value := _apply(rule, pattern, text)):
+                found[rule.column] = whole(value, bits=32) if rule.column == "gpu_count" else value
         if found["gpu_count"] is None:
             found["gpu_count"] = _advertised_gpus(labels, row.get("capacity") or {})
         found["is_virtual"] = found["is_virtual"] == "true"
@@ -43,21 +51,16 @@ class Deriver:
         found["kubelet_minor"] = int(minor[1]) if (minor := _MINOR.match(row.get("kubelet_version") or "")) else None
         return found
 
-    def _findings(self, labels: Entries, annotations: Entries, provider_id: str | None) -> Iterator[tuple[str, str]]:
-        for rule, pattern in self._applicable(tuple(labels)):
-            if rule.label is not None:
-                text = labels.get(rule.label)
-            else:
-                text = provider_id if rule.annotation is None else annotations.get(rule.annotation)
-            if text is None:
-                continue
-            match = pattern.fullmatch(text) if pattern else None
-            if pattern and not match:
-                continue
-            if rule.value is not None:
-                text = match.expand(rule.value) if match and "\\" in rule.value else rule.value
-            if text:
-                yield rule.column, text.lower() if rule.lower else text
+
+def _apply(rule: Rule, pattern: re.Pattern[str] | None, text: str) -> str | None:
+    match = pattern.fullmatch(text) if pattern else None
+    if pattern and not match:
+        return None
+    if match and rule.value == r"\1":  # The usual case, and `expand` is slow.
+        text = match[1] or ""
+    elif rule.value is not None:
+        text = match.expand(rule.value) if match and "\\" in rule.value else rule.value
+    return text.lower() if rule.lower else text
 
 
 def _advertised_gpus(labels: Entries, capacity: Entries) -> int:

@@ -1,5 +1,6 @@
 """Rows become typed Arrow tables, with the columns that are best computed a whole column at a time."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from nodeledger.flatten.content import Json
-from nodeledger.tables import Table, pa_schema
+from nodeledger.tables import Table
 
 _READ_AS: dict[str, Any] = {
     "text": pl.String,
@@ -23,15 +24,13 @@ _READ_AS: dict[str, Any] = {
     "map": pl.Map(pl.String, pl.String),
 }
 _FINISH_AS: dict[str, Any] = {"quantity": pl.Decimal(38, 9), "time": pl.Datetime("us", "UTC")}
-_SHARED_TEXT = pa.dictionary(pa.int32(), pa.string())
-_SHARED = {pa.string(): _SHARED_TEXT, pa.list_(pa.string()): pa.list_(_SHARED_TEXT)}
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def to_arrow(table: Table, rows: list[Json], counts: list[int], owners: pl.DataFrame) -> pa.Table:
     """`owners` has the columns that an object gives to all its rows, and `counts` says how many rows each has.
 
-    A row that many objects share is converted once, and its text is repeated by dictionary encoding.
+    A row that many objects share is converted once, and then repeated.
     """
     if not rows:
         return pa.Table.from_batches([], table.arrow_schema())
@@ -41,34 +40,21 @@ def to_arrow(table: Table, rows: list[Json], counts: list[int], owners: pl.DataF
     frame = pl.read_ndjson(_encode_lines(distinct.values()), schema={c.name: _READ_AS[c.type] for c in own})
     if table.name in _COMPUTED:
         frame = _COMPUTED[table.name](frame)
-    picks = pl.DataFrame(
-        {
-            "row": pl.Series(identities, dtype=pl.UInt64).replace_strict(list(distinct), range(len(distinct))),
-            "owner": pl.select(pl.int_range(len(counts)).repeat_by(pl.Series(counts)).explode()).to_series(),
-        }
-    )
-    columns = _repeated(table, frame, picks["row"]) | _repeated(table, owners, picks["owner"])
+    if finished := {column.name: _FINISH_AS[column.type] for column in own if column.type in _FINISH_AS}:
+        frame = frame.with_columns(**{name: frame[name].cast(final) for name, final in finished.items()})
+    places = dict(zip(distinct, itertools.count()))
+    picks = pl.Series(list(map(places.__getitem__, identities)), dtype=pl.UInt32)
+    owner = pl.Series(list(itertools.chain.from_iterable(map(itertools.repeat, itertools.count(), counts))))
+    columns = frame[picks].to_dict() | owners[owner].to_dict()
     if "occurrence" in table.names:
-        contents = frame.select(pl.struct(pl.all()).rank("dense")).to_series()
-        columns["occurrence"] = _occurrences(picks["owner"] * (frame.height + 1) + contents[picks["row"]]).to_arrow()
-    return pa.Table.from_arrays([columns[name] for name in table.names], names=table.names)
+        columns["occurrence"] = _occurrences(owner * (frame.height + 1) + frame.to_struct().rank("dense")[picks])
+    return pl.DataFrame({name: columns[name] for name in table.names}).to_arrow(compat_level=pl.CompatLevel.newest())
 
 
 def _occurrences(keys: pl.Series) -> pl.Series:
     if keys.n_unique() == keys.len():
-        return pl.ones(keys.len(), pl.Int32, eager=True)
+        return pl.Series([1], dtype=pl.Int32).new_from_index(0, keys.len())
     return keys.to_frame("key").select(pl.col("key").cum_count().over("key").cast(pl.Int32)).to_series()
-
-
-def _repeated(table: Table, frame: pl.DataFrame, picks: pl.Series) -> dict[str, pa.Array]:
-    """Those of the table's columns that the frame has, for the picked rows."""
-    columns = [column for column in table.columns if column.name in frame.columns]
-    typed = frame.select(pl.col(c.name).cast(_FINISH_AS[c.type]) if c.type in _FINISH_AS else c.name for c in columns)
-    arrow = typed.to_arrow().cast(pa_schema(tuple(columns)))
-    if picks.len() > frame.height:
-        arrow = arrow.cast(pa.schema((field.name, _SHARED.get(field.type, field.type)) for field in arrow.schema))
-    taken = arrow.take(picks.to_arrow())
-    return dict(zip(taken.column_names, taken.columns, strict=True))
 
 
 def _images(frame: pl.DataFrame) -> pl.DataFrame:

@@ -17,6 +17,7 @@ from nodeledger.flatten.policy import Policy
 from nodeledger.flatten.runtime_classes import runtime_class_row
 from nodeledger.tables import tables_of
 
+_TIME = pl.Datetime("us", "UTC")
 _FLATTENERS: dict[str, Callable[[Json, Deriver], Rows]] = {
     "Node": node_rows,
     "RuntimeClass": lambda document, _: {"runtime_classes": [runtime_class_row(document)]},
@@ -49,9 +50,9 @@ class Flattener:
             self._counts[table].append(len(rows))
 
     def tables(self) -> Iterator[tuple[str, pa.Table]]:
-        """Each table of the kind. Its schema is the declared one, but that text may be dictionary-encoded."""
+        """Each table of the kind. Its schema is the declared one, but for how Arrow lays out text and lists."""
         tables = tables_of(self._kind)
         texts = dict.fromkeys(("cluster", tables[0].key, "node_name"), pl.String)
-        owners = pl.DataFrame(self._owners, {**texts, "valid_from": pl.Int64, "valid_to": pl.Int64}, orient="row")
+        owners = pl.DataFrame(self._owners, {**texts, "valid_from": _TIME, "valid_to": _TIME}, orient="row")
         for table in tables:
             yield table.name, to_arrow(table, self._rows[table.name], self._counts[table.name], owners)

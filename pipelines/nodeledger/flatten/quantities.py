@@ -27,11 +27,13 @@ def quantity(text: str | None) -> Decimal | None:
     return amount if amount.copy_abs() < _TOO_LARGE else None
 
 
+@lru_cache(maxsize=1 << 10)
 def cores(text: str | None) -> float | None:
     amount = quantity(text)
     return None if amount is None else float(amount)
 
 
+@lru_cache(maxsize=1 << 12)
 def whole(text: str | None, bits: int = 64) -> int | None:
     """The amount rounded up to an integer. None if it does not fit."""
     amount = quantity(text)

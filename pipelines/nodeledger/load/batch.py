@@ -12,6 +12,7 @@ from nodeledger.load.admission import Arrival
 from nodeledger.load.merge import merge, sql_for
 from nodeledger.load.plan import Fingerprint, Plan, Receipt, Run, digest_of
 from nodeledger.load.result import LoadResult, Progress
+from nodeledger.load.stage import Stage
 from nodeledger.tables import KINDS, TABLES
 from nodeledger.warehouse.engine import literal
 from nodeledger.warehouse.inbox import Attempt, Entry, Reason
@@ -90,11 +91,12 @@ class Loader:
     def _apply(self, arrivals: list[Arrival]) -> tuple[Plan, bool]:
         tx, kind = self._tx, arrivals[0].entry.attempt.kind
         since = arrivals[0].entry.attempt.taken_at
-        plan, runs = Plan(tx, kind, self._policy), self._runs(arrivals, kind, since)
-        with blaming_content():
+        runs = self._runs(arrivals, kind, since)
+        with blaming_content(), Stage(tx, kind, self._policy) as stage:
+            plan = Plan(tx, kind, self._policy, stage)
             for run in runs:
                 plan.add(run)
-            staged = plan.staged()
+            staged = stage.finish()
         if not (plan.patches or plan.fingerprints):
             return plan, False
         patches = tx.values(PATCH_COLUMNS, plan.patches)

@@ -17,6 +17,7 @@ from nodeledger.flatten.policy import key_lists, rules_for
 from nodeledger.load import summaries
 from nodeledger.load.batch import table_values
 from nodeledger.load.compact import compact
+from nodeledger.tables import SUMMARIES, TABLES
 from nodeledger.times import parse_age, rfc3339
 from nodeledger.warehouse import catalog, mirror
 from nodeledger.warehouse.copy import Copy
@@ -112,17 +113,19 @@ def _plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
 
 
 def _finish(tx: Transaction, change: Change, copy: Copy) -> None:
-    if tx.changed or tx.manifest.catalog != catalog.digest():
-        since, had = change.since or tx.base.committed_at or summaries.DAWN, _plain_rows(tx.base)
-        for table, rows in _plain_rows(tx.manifest).items():
-            if rows != had[table]:
-                tx.set_current(tx.connection, table, table_values(tx, table, rows))
-                since = summaries.DAWN if table == "settings" else since
-        with tx.connection.cursor() as cursor:
-            summaries.publish(tx, cursor, since)
-        for table, files in list(tx.manifest.files.items()):
-            if files != tx.base.files.get(table):
-                compact(tx, tx.connection, table)
+    is_needed = tx.changed or tx.manifest.catalog != catalog.digest()
+    since, had = change.since or tx.base.committed_at or summaries.DAWN, _plain_rows(tx.base)
+    for table, rows in _plain_rows(tx.manifest).items():
+        if rows != had[table]:
+            tx.set_current(tx.connection, table, table_values(tx, table, rows))
+            since = summaries.DAWN if table == "settings" else since
+    compact(tx, TABLES)
+    with copy.staging():
+        if is_needed:
+            with tx.connection.cursor() as cursor:
+                summaries.publish(tx, cursor, since)
+            compact(tx, SUMMARIES)
+    if is_needed:
         tx.commit(grace=change.grace)
     # From here on nothing can be lost, and the next run finishes whatever this one does not.
     try:
@@ -131,5 +134,5 @@ def _finish(tx: Transaction, change: Change, copy: Copy) -> None:
         tx.sweep()
     except OSError as error:
         change.warnings.append(f'The change is committed, but parquet/ may be behind: {error}. Run "nodeledger load".')
-    if behind := copy.refresh():
+    if behind := copy.publish():
         change.warnings.append(behind)

@@ -1,10 +1,10 @@
 """Keeping the number of files small: ended rows are gathered by day, and then by month."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date
 
 from nodeledger.times import now
-from nodeledger.warehouse.engine import Connection
 from nodeledger.warehouse.manifest import DataFile
 from nodeledger.warehouse.transaction import Span, Transaction
 
@@ -12,7 +12,14 @@ _MOST_LOADS = 4
 _MOST_DAYS = 7
 
 
-def compact(tx: Transaction, cursor: Connection, table: str) -> None:
+def compact(tx: Transaction, tables: Iterable[str]) -> None:
+    """Those of the tables that the transaction changed."""
+    for table in tables:
+        if tx.manifest.files[table] != tx.base.files.get(table):
+            _compact(tx, table)
+
+
+def _compact(tx: Transaction, table: str) -> None:
     last_day = {file.name: file.high.date() for file in tx.manifest.files[table] if file.high}
     if not last_day:
         return
@@ -24,7 +31,7 @@ def compact(tx: Transaction, cursor: Connection, table: str) -> None:
         months[last_day[file.name].replace(day=1)].append(file)
 
     def gather(files: list[DataFile], span: Span) -> None:
-        tx.replace(table, files, [tx.write(cursor, table, tx.scan(files), span)])
+        tx.replace(table, files, [tx.write(tx.connection, table, tx.scan(files), span)])
 
     for month, files in months.items():
         loads = [file for file in files if file.span == "load"]

@@ -133,8 +133,8 @@ class _TableMerge:
     def _compare(self, slice_number: int) -> None:
         table = self.table
         self.cursor.execute(f"""
-            create or replace temp view patches as select * from all_patches where slice = {slice_number};
-            create or replace temp view incoming as {self._incoming(slice_number)};
+            create or replace temp view patches with (defer_binding) as select * from all_patches where slice = {slice_number};
+            create or replace temp view incoming with (defer_binding) as {self._incoming(slice_number)};
             create or replace temp table stored as
                 select * from ({self.tx.rows(table.name, self.since)}) as this
                 semi join patches as other {self.by_object};
@@ -142,7 +142,7 @@ class _TableMerge:
         """)
         if scalar(self.cursor, "select count(*) from delta"):
             self.cursor.execute(f"""
-                create or replace temp view affected as
+                create or replace temp view affected with (defer_binding) as
                     select * from stored semi join delta using (cluster, {table.key});
                 insert into merged {sql_for("rejoin", table)};
                 insert into {self.touched}

@@ -1,24 +1,18 @@
 """From a batch of snapshots of one kind to the patches that they make. Only what changed is flattened."""
 
-import glob
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-import pyarrow.parquet
 from xxhash import xxh3_128_hexdigest
 
 from nodeledger.flatten import content
-from nodeledger.flatten.objects import Flattener
 from nodeledger.flatten.policy import Policy
 from nodeledger.load.result import MassEnding
-from nodeledger.warehouse.engine import scan
+from nodeledger.load.stage import Stage
 from nodeledger.warehouse.inbox import Document, Entry
 from nodeledger.warehouse.transaction import Transaction
-
-_FLATTEN_BYTES = 24 << 20
-"""How much JSON is flattened at a time."""
 
 
 class Fingerprint(NamedTuple):
@@ -44,10 +38,8 @@ class Run:
 
 
 class Plan:
-    def __init__(self, tx: Transaction, kind: str, policy: Policy) -> None:
-        self._tx, self._kind, self._policy = tx, kind, policy
-        self._waiting, self._waiting_bytes = Flattener(kind, policy), 0
-        self._staged: dict[str, list[str]] = {}
+    def __init__(self, tx: Transaction, kind: str, policy: Policy, stage: Stage) -> None:
+        self._tx, self._kind, self._policy, self._stage = tx, kind, policy, stage
         self.patches: list[tuple[str, str, datetime, datetime | None]] = []
         self.fingerprints: list[tuple[str, str, str, str | None, str | None, datetime]] = []
         self.receipts: dict[str, Receipt] = {}
@@ -78,10 +70,7 @@ class Plan:
                         if uid in seen:
                             raise content.Unreadable(f'it holds two different objects with the identity "{uid}"')
                         cut(uid, time, reopen=True)
-                        self._waiting.add(run.cluster, uid, parsed, time)
-                        self._waiting_bytes += len(sighting.text)
-                        if self._waiting_bytes >= _FLATTEN_BYTES:
-                            self._flatten()
+                        self._stage.add(run.cluster, uid, parsed, time, len(sighting.text))
                 seen[uid] = sighting.exact
             gone = state.keys() - seen.keys()
             for uid in gone:
@@ -98,20 +87,6 @@ class Plan:
                 for uid, fingerprint in state.items()
                 if uid in patched_since or fingerprint != run.known[uid]
             ]
-
-    def staged(self) -> dict[str, str]:
-        """For each table, a query for the rows that the patches bring."""
-        self._flatten()
-        return {table: scan(paths) for table, paths in self._staged.items()}
-
-    def _flatten(self) -> None:
-        for table, rows in self._waiting.tables():
-            if rows.num_rows:
-                path = self._tx.temporary("parquet")
-                with path.open("wb") as file:
-                    pyarrow.parquet.write_table(rows, file, compression="none", write_statistics=False)
-                self._staged.setdefault(table, []).append(glob.escape(str(path)))
-        self._waiting, self._waiting_bytes = Flattener(self._kind, self._policy), 0
 
 
 def digest_of(kind: str, documents: Iterable[Document]) -> str:

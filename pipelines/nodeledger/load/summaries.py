@@ -91,19 +91,18 @@ def _install(tx: Transaction, cursor: Connection, since: datetime) -> datetime:
         if gone < since:  # A node came back, so its published end is wrong.
             return _install(tx, cursor, gone)
         cursor.execute(f"""
-            create view ledger as {tx.rows("snapshots")};
+            create view ledger with (defer_binding) as {tx.rows("snapshots")};
             create table recent_ledger as {statement("load/summary_ledger").format(since=start)}
         """)
-    catalog.install(cursor, catalog.needed_by(" ".join([*SUMMARIES, "fleet_series"])), source)
+    catalog.install(cursor, catalog.needed_by(" ".join([*SUMMARIES, "fleet_series"])), source, lazily=True)
     return since
 
 
 def _publish_churn(tx: Transaction, cursor: Connection, since: datetime, lifetimes_before: str | None) -> None:
     """A node counts on the day of its creation, in its last pool, so a load can change an old day."""
-    churn = catalog.definitions()["churn_daily"].sql.replace("create view", "create or replace view", 1)
 
     def over(lifetimes: str) -> None:
-        cursor.execute(f"create or replace view node_lifetimes as {lifetimes}; {churn}")
+        cursor.execute(f"create or replace view node_lifetimes with (defer_binding) as {lifetimes}")
 
     if lifetimes_before:
         old_days = f"select * from churn_daily where day < {timestamp(since)}"

@@ -115,26 +115,31 @@ def everything() -> list[str]:
     return needed_by(" ".join([*relations(), *definitions()]))
 
 
-def install(connection: Connection, names: Iterable[str], source: Source) -> None:
-    """Create these relations, views and macros, in this order."""
+def install(connection: Connection, names: Iterable[str], source: Source, *, lazily: bool = False) -> None:
+    """Create these relations, views and macros, in this order. Lazily, a view is only bound when it is used."""
     for name in names:
-        if name in definitions():
-            connection.execute(definitions()[name].sql)
-        else:
-            connection.execute(f"create view {name} as {source(*relations()[name])}")
+        view = f"create view {name} "
+        sql = definitions()[name].sql if name in definitions() else f"{view}as {source(*relations()[name])}"
+        connection.execute(sql.replace(view, f"{view}with (defer_binding) ", 1) if lazily else sql)
 
 
-def column_docs(connection: Connection, view: str) -> dict[str, str]:
-    """The comment on each column of an installed view. KeyError names a column that has none."""
-    known = {column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns}
-    known |= definitions()[view].column_docs
-    names = connection.execute("select name from pragma_table_info(?)", [view]).fetchall()
-    return {name: known[name] for (name,) in names}
+def column_docs(connection: Connection) -> dict[str, dict[str, str]]:
+    """For each view of a fully installed catalog, the comment on each column. KeyError names one that has none."""
+    usual = {column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns}
+    views = connection.execute("""
+        select table_name, list(column_name order by column_index) from duckdb_columns()
+        where database_name = current_database() and schema_name = 'main' group by all
+    """)
+    return {
+        view: {name: definitions()[view].column_docs.get(name) or usual[name] for name in names}
+        for view, names in views.fetchall()
+        if view in definitions()
+    }
 
 
 def comment(connection: Connection, real_tables: Iterable[str] = ()) -> None:
     """Put a comment on everything in a fully installed catalog, and on each of its columns."""
-    statements = []
+    statements, views = [], column_docs(connection)
 
     def describe(kind: str, name: str, doc: str, columns: dict[str, str]) -> None:
         statements.append(f"comment on {kind} {name} is {literal(doc)}")
@@ -146,7 +151,7 @@ def comment(connection: Connection, real_tables: Iterable[str] = ()) -> None:
         describe("table" if name in real_tables else "view", name, table.doc + scope, docs)
     for name, definition in definitions().items():
         if definition.is_view:
-            describe("view", name, definition.doc, column_docs(connection, name))
+            describe("view", name, definition.doc, views[name])
         else:
             describe("macro table" if re.search(r"\bas table\b", definition.sql) else "macro", name, definition.doc, {})
     connection.execute(";\n".join(statements))

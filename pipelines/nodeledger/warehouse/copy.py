@@ -5,8 +5,10 @@ filled from, so a refresh redoes only what they changed, however many commits it
 """
 
 import shutil
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -29,120 +31,120 @@ class _State(msgspec.Struct):
 
 
 class Copy:
-    """Used in a `with` block around a transaction's work."""
+    """Used in a `with` block around a transaction. The work is done on another thread, and shows only at `publish`."""
 
     def __init__(self, tx: Transaction, named_path: str | None) -> None:
         self._tx, self._folder, self._mode = tx, tx.warehouse.storage.folder, tx.manifest.settings.duckdb
         self._path = Path(named_path) if named_path else self._folder / FILE_NAME if self._folder else None
+        self._cursor, self._background = tx.connection.cursor(), ThreadPoolExecutor(1)
         self._blank: Future[Path] | None = None
-        self._background = ThreadPoolExecutor(1)
+        self._staged: Future[Callable[[], None]] | None = None
 
     def __enter__(self) -> Self:
         # Binding every view takes a second, and flattening leaves a core idle.
         if self._mode == "tables" and self._path and not self._path.exists():
-            self._blank = self._background.submit(_blank, self._tx, self._tx.connection.cursor())
+            self._blank = self._background.submit(self._make_blank)
         return self
 
     def __exit__(self, *error: object) -> None:
         self._background.shutdown()
+        self._cursor.close()
 
-    def refresh(self) -> str | None:
-        """Bring the copy up to the transaction's manifest. Returns a warning if it is left behind."""
-        path, mode = self._path, self._mode
-        if path is None:
-            return None
-        if mode == "views" and self._folder is None:
-            return f'{path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
-        # Free blocks would keep a scrubbed value, and views hold absolute paths.
-        ingredients = [mode, catalog.digest(), self._tx.manifest.scrubbed, mode == "views" and str(self._folder)]
-        recipe = msgspec.json.encode(ingredients).decode()
-        # A BI tool may hold a file of views for ever, so whether it is up to date is kept beside it.
-        note = path.with_name(f".{path.name}.views")
+    @contextmanager
+    def staging(self) -> Iterator[None]:
+        """Take in the transaction's tables, which must not change any more, while the block runs."""
+        if self._path is None or (self._mode == "views" and self._folder is None):
+            yield
+        else:
+            self._staged = self._background.submit(self._stage, self._path)
+            yield
+            wait([self._staged])
+
+    def publish(self) -> str | None:
+        """Call once the transaction is committed. Returns a warning if the copy is left behind."""
+        if self._staged is None:
+            refusal = f'{self._path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
+            return refusal if self._path else None
         try:
-            if mode == "views" and path.exists() and note.exists() and note.read_text() == recipe:
-                return None
-            note.unlink(missing_ok=True)
-            if mode == "none":
-                _delete(path)
-            elif self._blank or not self._update(path, recipe):
-                self._replace(path, recipe)
-            if mode == "views":
-                note.write_text(recipe)
+            self._staged.result()()
         except (duckdb.Error, OSError) as error:
             cause = "another program has it open" if _is_locked(error) else str(error)
-            return f"{path} is behind: {cause}. The load is safe in Parquet, and the next one updates the copy."
+            return f"{self._path} is behind: {cause}. The load is safe in Parquet, and the next one updates the copy."
         return None
 
-    def _update(self, path: Path, recipe: str) -> bool:
-        """False if the file is missing, damaged or made to another recipe."""
-        if not path.exists():
-            return False
-        try:
-            _attach(self._tx.connection, path)
-            _fill(self._tx, recipe)
-        except (_Outdated, duckdb.Error) as error:
-            if _is_locked(error):
-                raise
-            return False
-        return True
+    def _stage(self, path: Path) -> Callable[[], None]:
+        """Returns the step that makes the work show."""
+        # Free blocks would keep a scrubbed value, and views hold absolute paths.
+        views = self._mode == "views" and str(self._folder)
+        recipe = msgspec.json.encode([self._mode, catalog.digest(), self._tx.manifest.scrubbed, views]).decode()
+        if self._mode == "none":
+            return partial(_delete, path)
+        if views and path.exists() and _note(path).exists() and _note(path).read_text() == recipe:
+            return lambda: None
+        if not self._blank and path.exists():
+            try:
+                self._attach(path)
+                if self._fill(recipe) and not views:
+                    return self._commit
+            except duckdb.Error as error:  # A damaged file is made anew.
+                if _is_locked(error):
+                    raise
+            self._cursor.close()
+            self._cursor = self._tx.connection.cursor()
+            self._cursor.execute("detach database if exists copy")
+        fresh = self._blank.result() if self._blank else self._make_blank()
+        self._fill(recipe)
+        self._commit()
 
-    def _replace(self, path: Path, recipe: str) -> None:
-        _delete(path)
-        fresh = self._blank.result() if self._blank else _blank(self._tx, self._tx.connection.cursor())
-        _fill(self._tx, recipe)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(fresh, path)
+        def move() -> None:
+            _delete(path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(fresh, path)
+            if views:
+                _note(path).write_text(recipe)
 
+        return move
 
-class _Outdated(Exception):
-    pass
+    def _attach(self, path: Path) -> None:
+        # Small row groups keep a checkpoint from rewriting much more than was added.
+        options = "storage_version 'v1.4.0', row_group_size 16384"
+        self._cursor.execute(f"attach {literal(str(path))} as copy ({options}); use copy; begin")
+
+    def _make_blank(self) -> Path:
+        path = self._tx.temporary("duckdb")
+        self._attach(path)
+        _create(self._tx, self._cursor)
+        return path
+
+    def _fill(self, recipe: str) -> bool:
+        """False if the file was made to another recipe."""
+        stored = scalar(self._cursor, "select state from internal.state")
+        state = msgspec.json.decode(stored, type=_State) if stored else _State(recipe, {})
+        files = {name: self._tx.manifest.files[name] for name in PUBLIC}
+        if state.recipe == recipe and state.files != files:
+            for table in PUBLIC.values() if self._mode == "tables" else ():
+                _sync(self._tx, self._cursor, table, state.files.get(table.name, []))
+            updated = msgspec.json.encode(_State(recipe, files)).decode()
+            self._cursor.execute(f"update internal.state set state = {literal(updated)}")
+        return state.recipe == recipe
+
+    def _commit(self) -> None:
+        """A commit may live only in the .wal, and the file must work alone."""
+        self._cursor.execute("commit; checkpoint copy; use memory; detach copy")
 
 
 def _is_locked(error: Exception) -> bool:
     return any(sign in str(error) for sign in ("Could not set lock", "file handle conflict", "used by another process"))
 
 
+def _note(path: Path) -> Path:
+    """A BI tool may hold a file of views for ever, so its recipe is kept beside it."""
+    return path.with_name(f".{path.name}.views")
+
+
 def _delete(path: Path) -> None:
-    for file in (path.with_name(f"{path.name}.wal"), path):
+    for file in (_note(path), path.with_name(f"{path.name}.wal"), path):
         file.unlink(missing_ok=True)
-
-
-def _attach(cursor: Connection, path: Path) -> None:
-    # Small row groups keep a checkpoint from rewriting much more than was added.
-    cursor.execute(f"attach {literal(str(path))} as copy (storage_version 'v1.4.0', row_group_size 16384)")
-
-
-def _blank(tx: Transaction, cursor: Connection) -> Path:
-    """A new file in the scratch folder, with every name and no row. It is left attached."""
-    path = tx.temporary("duckdb")
-    with cursor:
-        _attach(cursor, path)
-        cursor.execute("use copy; begin")
-        _create(tx, cursor)
-        cursor.execute("commit")
-    return path
-
-
-def _fill(tx: Transaction, recipe: str) -> None:
-    """Update the attached file, and detach it."""
-    try:
-        with tx.connection.cursor() as cursor:
-            cursor.execute("use copy; begin")
-            stored = scalar(cursor, "select state from internal.state")
-            state = msgspec.json.decode(stored, type=_State) if stored else _State(recipe, {})
-            if state.recipe != recipe:
-                raise _Outdated
-            files = {name: tx.manifest.files[name] for name in PUBLIC}
-            if state.files != files:
-                for table in PUBLIC.values() if tx.manifest.settings.duckdb == "tables" else ():
-                    _sync(tx, cursor, table, state.files.get(table.name, []))
-                updated = msgspec.json.encode(_State(recipe, files)).decode()
-                cursor.execute("update internal.state set state = ?", [updated])
-            cursor.execute("commit")
-        tx.connection.execute("checkpoint copy")
-    finally:
-        with suppress(duckdb.Error):
-            tx.connection.execute("detach copy")
 
 
 def _create(tx: Transaction, cursor: Connection) -> None:

@@ -1,7 +1,7 @@
 """Snapshots that are taken and not yet loaded.
 
-An entry is one zip file, so it appears whole or not at all: `attempt.json`, and pages that are each a JSON array of
-documents, compressed with zstd. An entry that cannot be loaded moves to `set-aside/`, beside a file with the reason.
+An entry is one zip file, so it appears whole or not at all: `attempt.json`, and pages of documents with a record
+separator between them, compressed with zstd. An entry that cannot be loaded moves to `set-aside/`, beside its reason.
 """
 
 import io
@@ -21,12 +21,12 @@ from nodeledger.warehouse.storage import Storage
 Document = bytes | msgspec.Raw
 """One object's JSON."""
 
-_PAGE_BYTES = 8 << 20
+_PAGE_BYTES = 1 << 20
+_SEPARATOR = b"\x1e"  # JSON cannot hold it, so a page is split without being scanned.
 _WAITING = "inbox/"
 _ASIDE = "inbox/set-aside/"
 _REASON = ".reason"
 _TIME = "%Y%m%dT%H%M%S.%fZ"
-_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 class Attempt(msgspec.Struct, frozen=True):
@@ -86,7 +86,7 @@ class Draft:
         return Entry(name, attempt)
 
     def _write(self, page: Sequence[Document]) -> None:
-        content = zstandard.compress(b"[%b]" % b",".join(page), 1)
+        content = zstandard.compress(_SEPARATOR.join(page), 1)
         self._archive.writestr(f"page-{self.count:09}.json.zst", content)
         self.count += len(page)
 
@@ -114,12 +114,12 @@ class Inbox:
         with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
             return msgspec.json.decode(archive.read("attempt.json"), type=Attempt)
 
-    def documents(self, name: str) -> Iterator[msgspec.Raw]:
+    def documents(self, name: str) -> Iterator[bytes]:
         with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
             missing = msgspec.json.decode(archive.read("attempt.json"), type=Attempt).object_count or 0
             for page in archive.namelist():
                 if page.startswith("page-"):
-                    documents = _split(zstandard.decompress(archive.read(page)))
+                    documents = zstandard.decompress(archive.read(page)).split(_SEPARATOR)
                     missing -= len(documents)
                     yield from documents
             if missing:

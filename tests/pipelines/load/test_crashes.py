@@ -27,7 +27,7 @@ import os, signal, sys
 from nodeledger.load.run import load_inbox
 from nodeledger.warehouse import copy
 
-owner, name, left = {"copy": copy, "os": os}[sys.argv[2]], sys.argv[3], int(sys.argv[4])
+owner, name, left = {"copy": copy, "Copy": copy.Copy, "os": os}[sys.argv[2]], sys.argv[3], int(sys.argv[4])
 real = getattr(owner, name)
 
 def step(*arguments, **options):
@@ -66,7 +66,7 @@ def assert_whole_and_repaired(warehouse):
     assert (set(storage.sizes("data/")), storage.sizes("inbox/")) == (named, {})
 
 
-@pytest.mark.parametrize("step", ["os replace", "os rename", "os unlink", "copy _sync"])
+@pytest.mark.parametrize("step", ["os replace", "os rename", "os unlink", "copy _sync", "Copy _commit"])
 def test_kill_9_at_every_step_leaves_a_whole_load_or_none(template, tmp_path, step):
     for nth in count(1, 4 if step == "copy _sync" else 1):
         warehouse = shutil.copytree(template, tmp_path / str(nth))

@@ -123,3 +123,11 @@ def test_breaks_in_a_record(ask):
         (3, "retired"),
         (4, "resumed"),
     ]
+
+
+def test_a_busy_spell_under_watch_does_not_make_the_next_quiet_one_stale(warehouse):
+    for source in ("api", "watch"):
+        for minutes in range(10, 15):
+            put(warehouse, source, ago(minutes / 60), [], source=source)
+    load(warehouse)
+    assert rows(warehouse, "select cluster, state from clusters order by 1") == [("api", "stale"), ("watch", "ok")]
