@@ -2,6 +2,7 @@
 
 import gc
 import random
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -50,7 +51,7 @@ def transact(
     """Run `work` on the newest manifest and commit it, again if another writer was first. Also gives the warnings."""
     engine = {"memory_limit": _MEMORY}
     for attempt in range(_TRIES):
-        with warehouse.storage.writing() as scratch, _gc_paused():
+        with warehouse.storage.writing() as scratch, _tuned_interpreter():
             tx, change = Transaction(warehouse, scratch, **engine), Change()
             try:
                 _adopt(tx, config)
@@ -72,13 +73,14 @@ def transact(
 
 
 @contextmanager
-def _gc_paused() -> Iterator[None]:
-    """Parsed JSON has no cycles, and looking for them takes a third of the time that flattening does."""
-    was_on = gc.isenabled()
-    gc.disable()
+def _tuned_interpreter() -> Iterator[None]:
+    was_on, interval = gc.isenabled(), sys.getswitchinterval()
+    gc.disable()  # Parsed JSON has no cycles, and looking for them takes a third of the time that flattening does.
+    sys.setswitchinterval(0.0005)  # Each return from DuckDB or polars waits this long for a thread that is in Python.
     try:
         yield
     finally:
+        sys.setswitchinterval(interval)
         if was_on:
             gc.enable()
 

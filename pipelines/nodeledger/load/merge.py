@@ -133,7 +133,8 @@ class _TableMerge:
     def _compare(self, slice_number: int) -> None:
         table = self.table
         self.cursor.execute(f"""
-            create or replace temp view patches with (defer_binding) as select * from all_patches where slice = {slice_number};
+            create or replace temp view patches with (defer_binding) as
+                select * from all_patches where slice = {slice_number};
             create or replace temp view incoming with (defer_binding) as {self._incoming(slice_number)};
             create or replace temp table stored as
                 select * from ({self.tx.rows(table.name, self.since)}) as this

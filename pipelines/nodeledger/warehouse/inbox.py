@@ -7,17 +7,22 @@ separator between them, compressed with zstd. An entry that cannot be loaded mov
 import io
 import uuid
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import islice
 from tempfile import SpooledTemporaryFile
-from typing import IO, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple, TypeVar
 
 import msgspec
 import zstandard
 
 from nodeledger.warehouse.storage import Storage
 
+T = TypeVar("T")
+R = TypeVar("R")
 Document = bytes | msgspec.Raw
 """One object's JSON."""
 
@@ -64,16 +69,9 @@ class Draft:
         self.count = 0
 
     def add(self, documents: Iterable[Document]) -> None:
-        page: list[Document] = []
-        size = 0
-        for document in documents:
-            page.append(document)
-            size += len(document)
-            if size >= _PAGE_BYTES:
-                self._write(page)
-                page, size = [], 0
-        if page:
-            self._write(page)
+        for count, content in _ahead(_compress, _pages(documents)):
+            self._archive.writestr(f"page-{self.count:09}.json.zst", content)
+            self.count += count
 
     def commit(self, attempt: Attempt) -> Entry:
         """Make the snapshot durable. Its `object_count` is filled in here."""
@@ -84,11 +82,6 @@ class Draft:
         name = f"{attempt.taken_at.astimezone(UTC).strftime(_TIME)}-{uuid.uuid4().hex}.zip"
         self._storage.put(_WAITING + name, self._buffer)
         return Entry(name, attempt)
-
-    def _write(self, page: Sequence[Document]) -> None:
-        content = zstandard.compress(_SEPARATOR.join(page), 1)
-        self._archive.writestr(f"page-{self.count:09}.json.zst", content)
-        self.count += len(page)
 
 
 class Inbox:
@@ -117,11 +110,11 @@ class Inbox:
     def documents(self, name: str) -> Iterator[bytes]:
         with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
             missing = msgspec.json.decode(archive.read("attempt.json"), type=Attempt).object_count or 0
-            for page in archive.namelist():
-                if page.startswith("page-"):
-                    documents = zstandard.decompress(archive.read(page)).split(_SEPARATOR)
-                    missing -= len(documents)
-                    yield from documents
+            pages = (archive.read(page) for page in archive.namelist() if page.startswith("page-"))
+            for page in _ahead(zstandard.decompress, pages):
+                documents = page.split(_SEPARATOR)
+                missing -= len(documents)
+                yield from documents
             if missing:
                 raise zipfile.BadZipFile("its pages do not hold the objects that were counted when it was taken")
 
@@ -163,3 +156,30 @@ def taken_at(name: str) -> datetime | None:
         return datetime.strptime(name.partition("-")[0], _TIME).replace(tzinfo=UTC)
     except ValueError:
         return None
+
+
+def _pages(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    page: list[Document] = []
+    size = 0
+    for document in documents:
+        page.append(document)
+        size += len(document)
+        if size >= _PAGE_BYTES:
+            yield page
+            page, size = [], 0
+    if page:
+        yield page
+
+
+def _compress(page: list[Document]) -> tuple[int, bytes]:
+    return len(page), zstandard.compress(_SEPARATOR.join(page), 1)
+
+
+def _ahead(work: Callable[[T], R], items: Iterator[T]) -> Iterator[R]:
+    """`map`, a few items ahead on other cores. Most lists have only one page, and start no thread."""
+    yield from map(work, islice(items, 1))
+    with ThreadPoolExecutor(2) as pool:
+        pending = deque(pool.submit(work, item) for item in islice(items, 4))
+        while pending:
+            pending.extend(pool.submit(work, item) for item in islice(items, 1))
+            yield pending.popleft().result()
