@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from nodeledger.config import NO_CONFIG, Config
+from nodeledger.config import NO_CONFIG, ConfigSource, read_config
 from nodeledger.errors import UsageError, suggest
 from nodeledger.flatten import content
 from nodeledger.flatten.objects import Flattener
@@ -24,12 +24,13 @@ def to_tables(
     cluster: str = "default",
     at: datetime | str = "now",
     kind: str = "Node",
-    config: Config = NO_CONFIG,
+    config: ConfigSource = NO_CONFIG,
 ) -> "dict[str, pa.Table]":
     """Flatten objects of one kind, as dicts or JSON, into the Arrow tables that a load would store."""
     if kind not in KINDS:
         raise UsageError(f'unknown kind "{kind}". {suggest(kind, KINDS)}')
-    policy, time = Policy(key_lists(config), rules_for(config)), parse_time(at)
+    settings = read_config(config)
+    policy, time = Policy(key_lists(settings), rules_for(settings)), parse_time(at)
     flattener = Flattener(kind, policy)
     for document in documents:
         sighting = content.sight(kind, document if isinstance(document, bytes) else msgspec.json.encode(document))

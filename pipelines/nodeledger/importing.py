@@ -1,7 +1,6 @@
 """Saved output into a warehouse: each path to the inbox, then one load."""
 
 import os
-import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from nodeledger.extract.saved.path import STDIN, Saved, read_path
 from nodeledger.extract.saved.refusals import Refused
 from nodeledger.load import start_importing
 from nodeledger.load.result import LoadResult, Progress
-from nodeledger.times import parse_time, rfc3339
+from nodeledger.times import CLOCK_SLACK, now, parse_time, rfc3339
 from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
 
@@ -58,7 +57,10 @@ def import_files(
     given: Iterable[PathName] = [paths] if isinstance(paths, str | os.PathLike) else paths
     names = list(dict.fromkeys(os.fspath(path) for path in given))
     settings = read_config(config)
-    run = _Import(Warehouse(warehouse), cluster, None if at is None else parse_time(at), force)
+    time = None if at is None else parse_time(at)
+    if time and time.year < 1970:
+        raise UsageError(f"{rfc3339(time)} is before 1970. Check the year.")
+    run = _Import(Warehouse(warehouse), cluster, time, force)
     run.warehouse.admit(demo=settings.demo)
     advance = progress or (lambda done, total: None)
     for done, name in enumerate(names):
@@ -125,6 +127,11 @@ class _Import:
             else:
                 self._refuse(entry.path, aside[name].message)
         self._check_order()
+        if self._at and self._at > now() + CLOCK_SLACK and self.result.imported:
+            self.result.warnings.append(
+                f"{rfc3339(self._at)} is in the future, so this stays the latest state until then. "
+                f"If that is a slip, undo it with: {self._forget(self._at)}"
+            )
         for ending in self.result.load.mass_endings:
             if ending.cluster == self._cluster:
                 self.result.warnings.append(
@@ -173,10 +180,7 @@ class _Import:
         self.result.refused[path] = f"{earlier}{_label(path)}: {cause}"
 
     def _forget(self, time: datetime) -> str:
-        words = ["nodeledger", "forget", "--cluster", self._cluster, "--at", rfc3339(time)]
-        if str(self.warehouse) != str(Warehouse()):
-            words += ["--warehouse", str(self.warehouse)]
-        return shlex.join(words)
+        return self.warehouse.forget_command(self._cluster, time)
 
 
 def _node_counts(warehouse: Warehouse, cluster: str) -> dict[datetime, int]:

@@ -8,6 +8,8 @@ from nodeledger.errors import UsageError
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _AGE_PART = re.compile(r"(\d{1,9}(?:\.\d+)?)([smhdw])")
 _AGE = re.compile(f"(?:{_AGE_PART.pattern})+")
+CLOCK_SLACK = timedelta(minutes=10)
+"""How far two honest clocks may be apart."""
 
 
 def now() -> datetime:

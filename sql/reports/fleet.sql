@@ -11,7 +11,7 @@ select ts, $by
     round(sum(memory_capacity_bytes) / 2 ** 30, 1) as memory_gib,
     sum(gpus)::bigint as gpus,
     count(distinct cluster) as clusters,
-    count(distinct cluster) filter (scope.is_stale) as stale_clusters,
+    count(distinct cluster) filter (scope.is_stale) as clusters_stale_now,
     bool_or(series.is_stale) as is_stale
 from (
     select * replace (coalesce('1.' || kubelet_minor, 'unknown') as kubelet_minor)

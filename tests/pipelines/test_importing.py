@@ -153,3 +153,10 @@ def test_real_clusters_stay_out_of_the_demo_warehouse(cli, warehouse):
 def test_a_real_lone_watch_event_imports_into_a_new_cluster(corpus, warehouse):
     assert import_files(corpus / "openshift-1.7-watch-event.json", "c").refused == {}
     assert rows(warehouse, "select node_name from nodes") == [("openshift.local",)]
+
+
+def test_a_slip_in_the_year_is_refused_or_named_and_never_passes_for_fresh(cli, warehouse):
+    command, empty = ("import", "-", "--cluster", "c", "--at"), '{"kind": "NodeList", "items": []}'
+    assert (cli(*command, "0226-01-01", input=empty).exit_code, warehouse.exists()) == (2, False)
+    assert "is in the future" in cli(*command, "2999-01-01", input=empty).stderr
+    assert cli("status", "--max-age", "1h").exit_code == 1

@@ -88,7 +88,7 @@ class Selection:
         for tag in tags:
             key, equals, value = tag.partition("=")
             if not equals:
-                raise UsageError(f'--tag takes KEY=VALUE, not "{tag}". {suggest(tag, pairs)}')
+                raise UsageError(f'--tag takes KEY=VALUE, not "{tag}". {suggest(tag, pairs) if pairs else ""}'.strip())
             if tag not in pairs:
                 where = suggest(tag, pairs) if pairs else "Give tags under [clusters.NAME] in the config, then load."
                 raise NodeledgerError(f'No cluster has the tag "{tag}". {where}')

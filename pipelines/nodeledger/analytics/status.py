@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from zipfile import BadZipFile
 
 from nodeledger.analytics.connection import Reader
-from nodeledger.times import now
+from nodeledger.times import CLOCK_SLACK, now
 from nodeledger.warehouse.inbox import Attempt, Inbox, Reason, taken_at
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
 
@@ -53,8 +53,9 @@ class Status:
         return [cluster for cluster in self.clusters if cluster.state != "retired"]
 
     def older_than(self, age: timedelta) -> list[ClusterStatus]:
-        """Only what is loaded counts, so that a loader that has stopped is noticed."""
-        return [each for each in self.live if each.last_ok_at is None or self.checked_at - each.last_ok_at > age]
+        """Only what is loaded counts, so that a loader that has stopped is noticed. A future time proves nothing."""
+        fresh_from, fresh_until = self.checked_at - age, self.checked_at + CLOCK_SLACK
+        return [each for each in self.live if not (each.last_ok_at and fresh_from <= each.last_ok_at <= fresh_until)]
 
 
 def read_status(location: Location = None) -> Status:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from nodeledger.analytics.selection import Selection
-from nodeledger.errors import NodeledgerError, suggest
+from nodeledger.errors import NodeledgerError, UsageError, suggest
 from nodeledger.resources import statement
 from nodeledger.times import rfc3339
 from nodeledger.warehouse.engine import records
@@ -16,6 +16,8 @@ _WITH_PORT = re.compile(r"([^:\[\]]+):\d+|\[(.+)\](?::\d+)?")
 
 def find(selection: Selection, text: str, at: datetime | None = None) -> list[tuple[str, str]]:
     """The cluster and uid of each node that has gone by this text, or that did at a time. The latest comes first."""
+    if not text.strip():
+        raise UsageError("Give a node's name, address or instance id.")
     target = _WITH_PORT.fullmatch(text := text.strip())
     spellings = [spelling.lower() for spelling in (text, *(target.groups() if target else ())) if spelling]
     held = _run(selection, "node/find", clusters=selection.names, spellings=spellings)

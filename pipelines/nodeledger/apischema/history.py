@@ -40,6 +40,8 @@ def changes(first: str | None = None, last: str | None = None) -> list[Change]:
     """What each version from `first` to `last`, both included, changed. A subtree counts once, at its root."""
     oldest, *versions = catalog().releases
     low, high = _number(first or oldest), _number(last or versions[-1])
+    if first and last and low > high:
+        raise UsageError(f"--from {first} is after --to {last}.")
     wanted = {version for version in versions if low <= _number(version) <= high}
     if not wanted:
         raise UsageError(f"no version is in that range. The catalog has {versions[0]} to {versions[-1]}.")

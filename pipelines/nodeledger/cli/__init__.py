@@ -59,10 +59,16 @@ class _Commands(click.Group):
         except (NodeledgerError, OSError) as error:
             output.error(str(error))
             ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except click.UsageError as error:
+            if not output.json_logs():
+                raise
+            output.error(error.format_message())
+            ctx.exit(2)
         except Exception as error:
             if not isinstance(error, getattr(sys.modules.get("duckdb"), "Error", ())):
                 raise
-            output.error(str(error))
+            cause = str(error).partition("\n\nLINE ")[0].removeprefix("Invalid Input Error: ")
+            output.error(cause + ('. Run "nodeledger verify".' if ".parquet" in cause else ""))
             ctx.exit(1)
 
 

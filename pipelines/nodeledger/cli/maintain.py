@@ -1,13 +1,12 @@
 """The commands that change the past."""
 
-import shlex
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
 
 from nodeledger.cli import output
-from nodeledger.cli.options import TIME, dry_run_option, fleet_options, the_config, the_warehouse
+from nodeledger.cli.options import PARTIAL, TIME, dry_run_option, fleet_options, the_config, the_warehouse
 from nodeledger.times import now, rfc3339
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ def retire(cluster: str, at: datetime | None, dry_run: bool) -> None:
 
     at = at or now()
     outcome = maintain.retire(the_warehouse(), cluster, at, the_config(), dry_run=dry_run)
-    undo = shlex.join(["nodeledger", "forget", "--cluster", cluster, "--at", rfc3339(at)])
+    undo = the_warehouse().forget_command(cluster, at)
     _report(outcome, dry_run, f"Retired {cluster}. To undo it: {undo}", "ended")
 
 
@@ -119,6 +118,9 @@ def scrub(key: str, redact: bool, dry_run: bool) -> None:
         dry_run,
         f"Scrubbed {key}." if outcome.affected else f"No stored key matches {key}. Loads will leave it out.",
     )
+    if outcome.is_behind:
+        output.error('What is behind still holds the key. Mend the cause, and run "nodeledger load".')
+        raise SystemExit(PARTIAL)
 
 
 @click.command()

@@ -44,7 +44,7 @@ def count(number: int, noun: str) -> str:
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function that takes (done, total). The bar shows on a terminal only."""
-    if not sys.stderr.isatty() or _json_logs():
+    if not sys.stderr.isatty() or json_logs():
         yield lambda done, total: None
         return
     from rich.console import Console
@@ -139,14 +139,14 @@ def _fit(widths: list[int], is_text: list[bool], room: int) -> list[int]:
     return least
 
 
-def _json_logs() -> bool:
+def json_logs() -> bool:
     context = click.get_current_context(silent=True)
     chosen = context.meta.get("nodeledger.log_format") if context else None
     return (chosen or os.environ.get("NODELEDGER_LOG_FORMAT")) == "json"
 
 
 def _log(level: str, message: str, fields: dict[str, Any]) -> None:
-    if _json_logs():
+    if json_logs():
         line = as_json({"time": now(), "level": level, "message": message, **fields})
     else:
         line = ("" if level == "info" else f"{level}: ") + printable(message, keep="\n")

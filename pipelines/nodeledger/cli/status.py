@@ -83,5 +83,7 @@ def _too_old(found: "Status", max_age: timedelta) -> list[str]:
             age = format_age(found.checked_at - each.last_ok_at)
             problem = f"the last good snapshot is {age} old, over {format_age(max_age)}"
         way_out = 'Run "nodeledger load".' if each.waiting else 'Snapshot it, or run "nodeledger retire" if it is gone.'
+        if each.last_ok_at and each.last_ok_at > found.checked_at:
+            problem, way_out = "the last snapshot is dated in the future", 'Undo it with "nodeledger forget".'
         problems.append(f"{each.cluster}: {problem}. {way_out}")
     return problems

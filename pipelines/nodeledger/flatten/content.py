@@ -60,7 +60,7 @@ def sight(kind: str, document: bytes | msgspec.Raw) -> Sighting:
         cause = "it has no metadata" if isinstance(error, KeyError | AttributeError) else error
         raise Unreadable(f"a {kind} cannot be read: {cause}") from None
     parts.pop("kind", None)  # Items of a list may or may not say what they are.
-    if parts.get("apiVersion") == "v1":
+    if parts.get("apiVersion") in ("v1", msgspec.Raw(b'"v1"')):
         del parts["apiVersion"]
     text = _encode(parts)
     return Sighting(uid, xxh3_128_digest(text), text)
@@ -75,6 +75,8 @@ def parse(sighting: Sighting, policy: Policy) -> Json:
     for which in ("labels", "annotations"):
         if isinstance(entries := document["metadata"].get(which), dict):
             policy.keys.apply(which, entries)
+    if isinstance(spec := document.get("spec"), dict) and ("template" in spec or "nodeConfig" in spec):
+        policy.keys.apply_within(document)
     if isinstance(status := document.get("status"), dict) and isinstance(conditions := status.get("conditions"), list):
         for condition in conditions:
             if isinstance(condition, dict):

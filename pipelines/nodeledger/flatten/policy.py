@@ -45,6 +45,14 @@ class KeyFilter:
             else:
                 entries[key] = REDACTED
 
+    def apply_within(self, value: Any) -> None:
+        """To every map called labels or annotations, at any depth. A pool declares those of its nodes."""
+        for key, inner in value.items() if type(value) is dict else enumerate(value) if type(value) is list else ():
+            if key in self._verdicts and type(inner) is dict:
+                self.apply(key, inner)
+            else:
+                self.apply_within(inner)
+
 
 class Policy:
     def __init__(self, keys: KeyLists, rules: list[Rule], scrubbed: KeyLists | None = None) -> None:
@@ -53,9 +61,8 @@ class Policy:
             KeyLists(
                 **{
                     name: (
-                        *(key for key in defaults.get(name, ()) if not kept(key)),
+                        *(key for key in (*defaults.get(name, ()), *getattr(scrubbed, name, ())) if not kept(key)),
                         *getattr(keys, name),
-                        *getattr(scrubbed, name, ()),
                     )
                     for name in KeyLists.__struct_fields__
                     if name != "keep"

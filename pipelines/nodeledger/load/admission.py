@@ -1,6 +1,5 @@
 """Which snapshots may enter the history, judged by the ledger alone."""
 
-import shlex
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from nodeledger.resources import statement
 from nodeledger.tables import KINDS, tables_of
 from nodeledger.times import rfc3339
 from nodeledger.warehouse.inbox import Attempt, Entry, Reason
+from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
 from nodeledger.warehouse.transaction import Transaction
 
@@ -53,8 +53,8 @@ def out_of_reach(manifest: Manifest, attempt: Attempt) -> Reason | None:
     return None
 
 
-def conflict(attempt: Attempt) -> Reason:
-    command = shlex.join(["nodeledger", "forget", "--cluster", attempt.cluster, "--at", rfc3339(attempt.taken_at)])
+def conflict(warehouse: Warehouse, attempt: Attempt) -> Reason:
+    command = warehouse.forget_command(attempt.cluster, attempt.taken_at)
     return Reason(
         "conflict",
         f"{describe(attempt)} is refused: a different snapshot is already loaded at that instant. "

@@ -134,7 +134,7 @@ class Loader:
             self.result.repeated.append(attempt)
             self.finished.append(entry.name)
         else:
-            self.result.set_aside[entry.name] = admission.conflict(attempt)
+            self.result.set_aside[entry.name] = admission.conflict(self._tx.warehouse, attempt)
         return None
 
     def _is_stored(self, arrival: Arrival) -> bool:

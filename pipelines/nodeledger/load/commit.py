@@ -22,6 +22,7 @@ from nodeledger.tables import SUMMARIES, TABLES
 from nodeledger.times import parse_age, rfc3339
 from nodeledger.warehouse import catalog, mirror
 from nodeledger.warehouse.copy import Copy
+from nodeledger.warehouse.engine import no_rows
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest, Settings
 from nodeledger.warehouse.storage import Conflict
@@ -43,24 +44,27 @@ class Change:
     afterwards: Callable[[], None] = lambda: None
     """Run once the change is durable."""
     warnings: list[str] = field(default_factory=list)
+    is_behind: bool = False
+    """It is committed, and parquet/ or the DuckDB file does not show it yet."""
 
 
 def transact(
     warehouse: Warehouse, config: Config, work: Callable[[Transaction, Change], T], *, dry_run: bool = False
-) -> tuple[T, list[str]]:
-    """Run `work` on the newest manifest and commit it, again if another writer was first. Also gives the warnings."""
+) -> tuple[T, Change]:
+    """Run `work` on the newest manifest and commit it, again if another writer was first."""
     engine = {"memory_limit": _MEMORY}
     for attempt in range(_TRIES):
         with warehouse.storage.writing() as scratch, _tuned_interpreter():
             tx, change = Transaction(warehouse, scratch, **engine), Change()
             try:
                 _adopt(tx, config)
+                _drop_damaged_caches(tx)
                 if dry_run:
-                    return work(tx, change), change.warnings
+                    return work(tx, change), change
                 with Copy(tx, config.duckdb_path) as copy:
                     value = work(tx, change)
                     _finish(tx, change, copy)
-                return value, change.warnings
+                return value, change
             except Conflict:
                 time.sleep(random.uniform(0, min(2.0, 0.05 * 2**attempt)))
             except duckdb.OutOfMemoryException:
@@ -101,14 +105,27 @@ def _adopt(tx: Transaction, config: Config) -> None:
         )
 
 
+def _drop_damaged_caches(tx: Transaction) -> None:
+    """Fingerprints and summaries are made from the history, so they need no backup."""
+    for name in ("fingerprints", *SUMMARIES):
+        try:
+            tx.scan(tx.manifest.current(name))
+        except NodeledgerError:
+            if name in SUMMARIES:
+                tx.manifest.catalog = ""
+            else:
+                tx.set_current(tx.connection, name, no_rows(TABLES[name]))
+
+
 def _plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
-    settings = manifest.settings
+    settings, scrubbed = manifest.settings, manifest.scrubbed
     stale_after = settings.stale_after_seconds
     return {
         "cluster_tags": [(name, *tag) for name, tags in settings.tags.items() for tag in tags.items()],
         "settings": [
             *([] if stale_after is None else [("stale_after_seconds", None, str(stale_after))]),
             *(("horizon", table, rfc3339(before)) for table, before in manifest.horizons.items()),
+            *(("scrubbed", key, name) for name in ("ignore", "redact") for key in getattr(scrubbed, f"{name}_labels")),
             *(("pool_cluster", *pair) for pair in settings.pool_clusters.items()),
         ],
     }
@@ -130,11 +147,14 @@ def _finish(tx: Transaction, change: Change, copy: Copy) -> None:
     if is_needed:
         tx.commit(grace=change.grace)
     # From here on nothing can be lost, and the next run finishes whatever this one does not.
+    behind = []
     try:
         change.afterwards()
         mirror.update(tx.warehouse, tx.manifest)
         tx.sweep()
     except OSError as error:
-        change.warnings.append(f'The change is committed, but parquet/ may be behind: {error}. Run "nodeledger load".')
-    if behind := copy.publish():
-        change.warnings.append(behind)
+        way_out = "verify" if isinstance(error, FileNotFoundError) else "load"
+        behind.append(f'The change is committed, but parquet/ may be behind: {error}. Run "nodeledger {way_out}".')
+    behind += filter(None, [copy.publish()])
+    change.warnings += behind
+    change.is_behind = bool(behind)

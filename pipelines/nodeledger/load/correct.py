@@ -3,12 +3,14 @@
 import glob
 from collections.abc import Callable
 from datetime import timedelta
+from fnmatch import fnmatchcase
 
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet
 
 from nodeledger.config import NO_CONFIG, Config
+from nodeledger.errors import UsageError
 from nodeledger.flatten.content import Json
 from nodeledger.flatten.derive import Deriver
 from nodeledger.flatten.fields import dig, leftover
@@ -40,6 +42,8 @@ def scrub(
     warehouse: Warehouse, key: str, config: Config = NO_CONFIG, *, redact: bool = False, dry_run: bool = False
 ) -> Outcome:
     """Take the labels and annotations that match a glob out of the past and the future, or only their values."""
+    if not key.strip():
+        raise UsageError("The key is empty.")
     lists = [f"{'redact' if redact else 'ignore'}_{which}" for which in ("labels", "annotations")]
     keys = KeyFilter(KeyLists(**dict.fromkeys(lists, (key,))))
 
@@ -49,6 +53,8 @@ def scrub(
         tx.manifest.scrubbed = msgspec.structs.replace(
             scrubbed, **{name: tuple(sorted({*getattr(scrubbed, name), key})) for name in lists}
         )
+        if any(fnmatchcase(key, kept) for kept in tx.manifest.settings.keys.keep):
+            change.warnings.append(f"The config's keep matches {key}, so later loads will store it again.")
         counts = {}
         for table in HISTORY.values():
             if table.name in ("labels", "annotations"):
@@ -97,6 +103,9 @@ def _scrub_maps(tx: Transaction, table: Table, keys: KeyFilter) -> int:
                 if all(isinstance(value, str) for value in original.values()):
                     del extra["metadata"][which]
                 changes["extra"] = leftover(extra)
+        if table.name == "node_pools":
+            keys.apply_within(extra)
+            changes["extra"] = leftover(extra)
         return changes | derive(row | changes) if derive else changes
 
     return _correct(tx, table, sorted({*maps, "extra", *([*_RULE_INPUTS, *_DERIVED] if derive else [])}), scrubbed)

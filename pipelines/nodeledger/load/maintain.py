@@ -15,7 +15,7 @@ from nodeledger.load.merge import merge
 from nodeledger.load.plan import Receipt
 from nodeledger.load.run import take_inbox
 from nodeledger.tables import HISTORY, KINDS, TABLES, tables_of
-from nodeledger.times import now, rfc3339
+from nodeledger.times import CLOCK_SLACK, now, rfc3339
 from nodeledger.warehouse.engine import literal, no_rows, scalar, timestamp
 from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Warehouse
@@ -29,6 +29,8 @@ class Outcome:
     affected: dict[str, int] = field(default_factory=dict)
     """For each table, how many rows were ended or altered where they stand."""
     warnings: list[str] = field(default_factory=list)
+    is_behind: bool = False
+    """parquet/ or the DuckDB file still shows what was there before."""
 
 
 Work = Callable[[Transaction, Change], dict[str, int] | None]
@@ -43,15 +45,16 @@ def maintain(warehouse: Warehouse, config: Config, work: Work, *, dry_run: bool)
 
     def whole(tx: Transaction, change: Change) -> Outcome:
         # What waited would otherwise come in afterwards, under an old name or just after being forgotten.
-        loaded = take_inbox(tx, change)
+        loaded = take_inbox(tx, change, once=True)
         before = sizes(tx)
         affected = work(tx, change) or {}
         changed = {name: (before[name], after) for name, after in sizes(tx).items() if after != before[name]}
         warnings = [*loaded.warnings, *(reason.message for reason in loaded.set_aside.values())]
         return Outcome(changed, {name: count for name, count in affected.items() if count}, warnings)
 
-    outcome, warnings = transact(warehouse, config, whole, dry_run=dry_run)
-    outcome.warnings += warnings
+    outcome, change = transact(warehouse, config, whole, dry_run=dry_run)
+    outcome.warnings += change.warnings
+    outcome.is_behind = change.is_behind
     return outcome
 
 
@@ -118,7 +121,13 @@ def retire(
     time = at or now()
 
     def work(tx: Transaction, change: Change) -> dict[str, int]:
-        last = scalar(tx.connection, f"select max(taken_at) from ({_ledger_of(tx, cluster)}) where status <> 'failed'")
+        [(last, status)] = tx.connection.execute(
+            f"select max(taken_at), arg_max(status, taken_at) from ({_ledger_of(tx, cluster)}) where status <> 'failed'"
+        ).fetchall()
+        if status == "retired":
+            raise NodeledgerError(f'{cluster} was retired at {rfc3339(last)}. "nodeledger forget" undoes that.')
+        if time > now() + CLOCK_SLACK and not (last and last > now()):
+            raise UsageError(f"{rfc3339(time)} is in the future. Retire {cluster} once it is gone.")
         if last and time <= last:
             raise NodeledgerError(f"{cluster} has a snapshot at {rfc3339(last)}, so it can only be retired after that.")
         attempts = [Attempt(cluster, kind, time, "retired", source="retire") for kind in KINDS]

@@ -36,15 +36,19 @@ def load_inbox(
             )
         return result
 
-    result, warnings = transact(warehouse, config, work)
-    result.warnings += warnings
+    result, change = transact(warehouse, config, work)
+    result.warnings += change.warnings
     return result
 
 
-def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None) -> LoadResult:
-    """Add all that waits to a transaction. The entries leave the inbox only after it is committed."""
+def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None, *, once: bool = False) -> LoadResult:
+    """Add all that waits to a transaction. The entries leave the inbox only after it is committed.
+
+    `once` is for a transaction that goes on to change the past, after which they would no longer count as repeats.
+    """
     inbox = tx.warehouse.inbox
-    names = inbox.waiting()
+    waiting = set(inbox.waiting())
+    left_behind, names = sorted(waiting.intersection(tx.base.consumed)), sorted(waiting.difference(tx.base.consumed))
     loader = Loader(tx, len(names), progress)
     try:
         entries = []
@@ -63,8 +67,10 @@ def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None
             raise
         raise Conflict from None  # Another loader has committed an entry and removed it.
 
+    tx.manifest.consumed = left_behind + (loader.finished if once else [])
+
     def clear_inbox() -> None:
-        inbox.remove(loader.finished)
+        inbox.remove(left_behind + loader.finished)
         for name, reason in loader.result.set_aside.items():
             inbox.set_aside(name, reason)
 

@@ -47,17 +47,9 @@ def publish(tx: Transaction, cursor: Connection, since: datetime) -> None:
     since = _install(tx, cursor, since)
     tx.set_current(cursor, "clusters", CLUSTERS)
 
-    # What counts as a gap follows the cluster's recent rhythm, so a change of rhythm can flag or clear old days.
-    if tx.manifest.select("fleet_daily", current=False):
-        reflagged = scalar(
-            cursor,
-            f"""select min(ts) from ({tx.rows("fleet_daily")}) as days
-                join ({tx.rows("clusters")}) as clusters using (cluster)
-                where ts < {timestamp(since)} and days.is_stale <> (epoch(ts - observed_at) > stale_after_seconds)""",
-        )
-        if reflagged:
-            cursor.execute("use main; drop schema summaries cascade")
-            return publish(tx, cursor, reflagged)
+    if since > DAWN and (outdated := _outdated_day(tx, cursor, since)):
+        cursor.execute("use main; drop schema summaries cascade")
+        return publish(tx, cursor, outdated)
     days = "fleet_daily" if since == DAWN else f"fleet_series({timestamp(since)}, now(), interval 1 day)"
     _replace_from(tx, cursor, "fleet_daily", since, f"select * from {days}")
 
@@ -66,6 +58,17 @@ def publish(tx: Transaction, cursor: Connection, since: datetime) -> None:
     _publish_churn(tx, cursor, since, before)
     cursor.execute("use main; drop schema summaries cascade")
     return None
+
+
+def _outdated_day(tx: Transaction, cursor: Connection, since: datetime) -> datetime | None:
+    """What counts as a gap follows a cluster's recent rhythm, so a change of rhythm reaches into old days."""
+    query = f"""
+        with days as ({tx.rows("fleet_daily")}), clusters as ({tx.rows("clusters")}),
+            clusters_before as ({tx.scan(tx.base.current("clusters"))})
+        select * from ({statement("load/outdated_days").format(since=timestamp(since))})
+    """
+    day: datetime | None = scalar(cursor, query)
+    return day
 
 
 def _install(tx: Transaction, cursor: Connection, since: datetime) -> datetime:

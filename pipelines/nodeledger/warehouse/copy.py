@@ -15,6 +15,7 @@ from typing import Self
 import duckdb
 import msgspec
 
+from nodeledger.errors import NodeledgerError
 from nodeledger.tables import PUBLIC, Table
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, literal, no_rows, scalar, scan, timestamp
@@ -36,6 +37,7 @@ class Copy:
     def __init__(self, tx: Transaction, named_path: str | None) -> None:
         self._tx, self._folder, self._mode = tx, tx.warehouse.storage.folder, tx.manifest.settings.duckdb
         self._path = Path(named_path) if named_path else self._folder / FILE_NAME if self._folder else None
+        self._is_named = bool(named_path) and not (self._folder and self._path == self._folder / FILE_NAME)
         self._cursor, self._background = tx.connection.cursor(), ThreadPoolExecutor(1)
         self._blank: Future[Path] | None = None
         self._staged: Future[Callable[[], None]] | None = None
@@ -53,21 +55,29 @@ class Copy:
     @contextmanager
     def staging(self) -> Iterator[None]:
         """Take in the transaction's tables, which must not change any more, while the block runs."""
-        if self._path is None or (self._mode == "views" and self._folder is None):
-            yield
-        else:
+        if self._path and self._mode == "tables":  # Views are bound to parquet/, so they wait for it.
             self._staged = self._background.submit(self._stage, self._path)
-            yield
+        yield
+        if self._staged:
             wait([self._staged])
 
     def publish(self) -> str | None:
-        """Call once the transaction is committed. Returns a warning if the copy is left behind."""
-        if self._staged is None:
-            refusal = f'{self._path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
-            return refusal if self._path else None
+        """Call once the transaction is committed and mirrored. Returns a warning if the copy is left behind."""
+        if self._path is None:
+            return None
+        if self._mode == "views" and self._folder is None:
+            return f'{self._path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
         try:
-            self._staged.result()()
-        except (duckdb.Error, OSError) as error:
+            show = self._staged.result() if self._staged else self._stage(self._path)
+            show()
+            if self._is_named and self._folder:
+                _delete(self._folder / FILE_NAME)  # It would never be updated or scrubbed again.
+        except _Foreign:
+            return (
+                f"{self._path} is damaged, or is not a file that nodeledger made, so it is left alone. "
+                "Delete it, or name another in duckdb_path. The load is safe in Parquet."
+            )
+        except (duckdb.Error, OSError, NodeledgerError) as error:
             cause = "another program has it open" if _is_locked(error) else str(error)
             return f"{self._path} is behind: {cause}. The load is safe in Parquet, and the next one updates the copy."
         return None
@@ -78,17 +88,21 @@ class Copy:
         views = self._mode == "views" and str(self._folder)
         recipe = msgspec.json.encode([self._mode, catalog.digest(), self._tx.manifest.scrubbed, views]).decode()
         if self._mode == "none":
-            return partial(_delete, path)
+            return partial(_delete, self._folder / FILE_NAME) if self._folder else lambda: None
         if views and path.exists() and _note(path).exists() and _note(path).read_text() == recipe:
             return lambda: None
         if not self._blank and path.exists():
+            is_ours = not self._is_named
             try:
                 self._attach(path)
+                is_ours |= bool(self._cursor.execute("select state from internal.state").fetchall())
                 if self._fill(recipe) and not views:
-                    return self._commit
+                    return partial(self._commit_or_drop, path)
             except duckdb.Error as error:  # A damaged file is made anew.
                 if _is_locked(error):
                     raise
+            if not is_ours:
+                raise _Foreign
             self._cursor.close()
             self._cursor = self._tx.connection.cursor()
             self._cursor.execute("detach database if exists copy")
@@ -131,6 +145,17 @@ class Copy:
     def _commit(self) -> None:
         """A commit may live only in the .wal, and the file must work alone."""
         self._cursor.execute("commit; checkpoint copy; use memory; detach copy")
+
+    def _commit_or_drop(self, path: Path) -> None:
+        try:
+            self._commit()
+        except duckdb.Error:  # Some damage shows only at a checkpoint, and then at every one.
+            _delete(path)
+            raise
+
+
+class _Foreign(Exception):
+    """duckdb_path names a file that may be the user's own."""
 
 
 def _is_locked(error: Exception) -> bool:

@@ -104,11 +104,11 @@ class Inbox:
         return sorted(name for name in names if name.endswith(".zip") and "/" not in name)
 
     def attempt(self, name: str) -> Attempt:
-        with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
+        with self._opened(name) as archive:
             return msgspec.json.decode(archive.read("attempt.json"), type=Attempt)
 
     def documents(self, name: str) -> Iterator[bytes]:
-        with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
+        with self._opened(name) as archive:
             missing = msgspec.json.decode(archive.read("attempt.json"), type=Attempt).object_count or 0
             pages = (archive.read(page) for page in archive.namelist() if page.startswith("page-"))
             for page in _ahead(zstandard.decompress, pages):
@@ -117,6 +117,16 @@ class Inbox:
                 yield from documents
             if missing:
                 raise zipfile.BadZipFile("its pages do not hold the objects that were counted when it was taken")
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[zipfile.ZipFile]:
+        try:
+            with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
+                yield archive
+        except zipfile.BadZipFile as error:
+            if isinstance(error.__context__, OSError):  # zipfile blames the file for a read that failed.
+                raise error.__context__ from None
+            raise
 
     def remove(self, names: Iterable[str]) -> None:
         self._storage.delete([_WAITING + name for name in names])

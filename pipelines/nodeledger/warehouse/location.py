@@ -2,17 +2,24 @@
 
 import io
 import os
+import shlex
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
 from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.times import rfc3339
 from nodeledger.warehouse.inbox import Inbox
-from nodeledger.warehouse.manifest import FORMAT, Manifest
+from nodeledger.warehouse.manifest import FORMAT, Manifest, generation
 from nodeledger.warehouse.storage import MANIFEST, DiskStorage, Storage
 
 _DEMO_MARK = "DEMO"
+
+
+class LostManifest(NodeledgerError):
+    """Starting afresh would sweep the old history away."""
 
 
 class NoWarehouse(NodeledgerError):
@@ -41,7 +48,12 @@ class Warehouse:
         try:
             content, token = self.storage.read_manifest()
         except (FileNotFoundError, NotADirectoryError):
-            raise self.missing() from None
+            if isinstance(missing := self.missing(), NoWarehouse):
+                raise missing from None
+            try:  # The history that was found may be that of a first load which has just committed.
+                content, token = self.storage.read_manifest()
+            except FileNotFoundError:
+                raise missing from None
         try:
             if (found := msgspec.json.decode(content, type=_Format).format) > FORMAT:
                 raise NodeledgerError(
@@ -51,7 +63,14 @@ class Warehouse:
         except msgspec.DecodeError as error:
             raise NodeledgerError(f"{self}: {MANIFEST} is damaged ({error}). Restore it from a backup.") from None
 
-    def missing(self) -> NoWarehouse:
+    def forget_command(self, cluster: str, at: datetime) -> str:
+        words = ["nodeledger", "forget", "--cluster", cluster, "--at", rfc3339(at)]
+        return shlex.join(words if str(self) == str(Warehouse()) else [*words, "--warehouse", str(self)])
+
+    def missing(self) -> NodeledgerError:
+        """Why there is no manifest. Only a first load that crashed leaves data and none."""
+        if self.storage.sizes("parquet/snapshots/") or any(generation(n) > 1 for n in self.storage.sizes("data/")):
+            return LostManifest(f"{self}: there is history here, but no {MANIFEST}. Restore it from a backup.")
         if self.inbox.waiting():
             return NoWarehouse(f'{self}: nothing is loaded yet, and snapshots wait. Run "nodeledger load".')
         return NoWarehouse(
@@ -68,7 +87,7 @@ class Warehouse:
     def admit(self, *, demo: bool) -> None:
         """Call before writing to the inbox: simulated and real clusters never mix, and a newer format is left alone."""
         used = False
-        with suppress(NoWarehouse):
+        with suppress(NoWarehouse, LostManifest):  # A snapshot is safe in the inbox until the manifest is restored.
             used = bool(self.manifest())
         if self.is_demo():
             if not demo:
@@ -95,4 +114,6 @@ def _storage(location: str | os.PathLike[str] | None) -> Storage:
         return S3Storage(text)
     if "://" in text:
         raise UsageError(f"{text}: a warehouse is a folder or s3://bucket/prefix.")
+    if Path(text).is_file():
+        raise UsageError(f"{text} is a file, and a warehouse is a folder. Name another with --warehouse.")
     return DiskStorage(Path(text))

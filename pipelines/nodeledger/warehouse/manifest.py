@@ -55,10 +55,12 @@ class Manifest(Struct):
     rules: list[Rule] = field(default_factory=list)
     """The rules that every stored row was derived by."""
     scrubbed: KeyLists = KeyLists()
-    """Keys that `scrub` took out of the past. They stay out, whatever the config says."""
+    """Keys that `scrub` took out of the past. They stay out of later loads, unless the config's `keep` names them."""
     horizons: dict[str, datetime] = field(default_factory=dict)
     """For each pruned table, the time before which it knows nothing."""
     files: dict[str, list[DataFile]] = field(default_factory=dict)
+    consumed: list[str] = field(default_factory=list)
+    """Inbox entries that a change to the past took in. If a crash left one behind, loading it would undo that."""
     superseded: dict[str, datetime] = field(default_factory=dict)
     """Files that a reader of an earlier manifest may still need, with the time that they were dropped."""
 
@@ -75,3 +77,9 @@ class Manifest(Struct):
 
     def current(self, table: str) -> list[DataFile]:
         return [file for file in self.files.get(table, []) if file.span == "current"]
+
+
+def generation(name: str) -> int:
+    """The generation that a data file was written for, or 0 for a file that nodeledger did not write."""
+    parts = name.split("-")
+    return int(parts[-2]) if len(parts) > 2 and parts[-2].isdecimal() and name.endswith(".parquet") else 0

@@ -16,7 +16,7 @@ from nodeledger.tables import TABLES
 from nodeledger.times import now
 from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, open_engine, scan, timestamp
 from nodeledger.warehouse.location import NoWarehouse, Warehouse
-from nodeledger.warehouse.manifest import DataFile, Manifest
+from nodeledger.warehouse.manifest import DataFile, Manifest, generation
 
 GRACE = timedelta(hours=1)
 """How long a reader may go on using a manifest that has been replaced."""
@@ -58,7 +58,6 @@ class Transaction:
             self.base, self._token = warehouse.checkout()
         except NoWarehouse:
             self.base, self._token = Manifest(), None
-            _refuse_lost_manifest(warehouse)
         self.manifest = msgspec.structs.replace(self.base, files=dict(self.base.files))
         self.connection = open_engine(
             temp_directory=str(scratch / "spill"),
@@ -190,7 +189,7 @@ class Transaction:
         storage, time = self.warehouse.storage, now()
         needed = self._live() | {name for name, at in self.manifest.superseded.items() if time - at < GRACE}
         unneeded = (name for name in storage.sizes("data/") if name not in needed)
-        storage.delete([name for name in unneeded if 0 < _generation(name) <= self.manifest.generation])
+        storage.delete([name for name in unneeded if 0 < generation(name) <= self.manifest.generation])
 
     def _check(self, file: DataFile) -> None:
         """Rows that are copied out of a damaged file would get a good checksum, and `verify` could no longer tell."""
@@ -199,16 +198,3 @@ class Transaction:
 
     def _live(self) -> set[str]:
         return {file.name for files in self.manifest.files.values() for file in files}
-
-
-def _generation(name: str) -> int:
-    """0 for a file that nodeledger did not write."""
-    parts = name.split("-")
-    return int(parts[-2]) if len(parts) > 2 and parts[-2].isdecimal() and name.endswith(".parquet") else 0
-
-
-def _refuse_lost_manifest(warehouse: Warehouse) -> None:
-    """Starting afresh would sweep the old history away. Only a first load that crashed leaves data with no manifest."""
-    storage = warehouse.storage
-    if storage.sizes("parquet/snapshots/") or any(_generation(name) > 1 for name in storage.sizes("data/")):
-        raise NodeledgerError(f"{warehouse}: there is history here, but no manifest.json. Restore it from a backup.")

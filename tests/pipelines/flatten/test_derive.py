@@ -4,7 +4,8 @@ import pytest
 
 from nodeledger import Config, to_tables
 from nodeledger.config import Rule
-from tests.support.nodes import node
+from nodeledger.extract.saved.path import read_path
+from tests.support.nodes import START, node
 
 AZURE = "/subscriptions/S/resourceGroups/MC_g/providers/Microsoft.Compute/virtualMachineScaleSets/a/virtualMachines/3"
 
@@ -117,3 +118,20 @@ def test_a_users_rule_comes_first_and_the_built_in_ones_remain():
     config = Config(rules=[Rule("pool", label="rack", match=r"r(\d+)", value=r"rack-\1")])
     assert derived(config, labels={"rack": "r12", "agentpool": "a"})["pool"] == "rack-12"
     assert derived(config, labels={"rack": "none", "agentpool": "a"})["pool"] == "a"
+
+
+def test_every_real_node_has_the_provider_pool_and_gpus_that_it_implies(corpus):
+    """The rules that these files need, written out a second time."""
+    seen = set()
+    for path in (path for path in corpus.glob("*.[jy]*") if "runtimeclass" not in path.name):
+        documents = map(bytes, read_path(str(path), START).documents["Node"])
+        for row in to_tables(documents)["nodes"].to_pylist(maps_as_pydicts="strict"):
+            scheme, has_scheme, _ = (row["provider_id"] or "").partition("://")
+            keys = {key.rpartition("/")[2]: text for key, text in (row["labels"] or {}).items()}
+            rendered = (row["annotations"] or {}).get("machineconfiguration.openshift.io/currentConfig", "-")
+            pool = keys.get("nodegroup") or keys.get("gke-nodepool") or keys.get("agentpool") or rendered.split("-")[1]
+            gpus = sum(int(count) for name, count in (row["capacity"] or {}).items() if name.endswith("gpu"))
+            expected = (scheme.replace("gce", "gcp") if has_scheme else None, pool or None, gpus)
+            assert (row["provider"], row["pool"], row["gpu_count"]) == expected, path.name
+            seen.add(expected)
+    assert {("azure", "nodepool1", 8), ("aws", "workers", 8), ("gcp", "default-pool", 4), (None, "worker", 0)} <= seen

@@ -1,5 +1,6 @@
 """Scenarios that simpler SCD2 loaders get wrong."""
 
+import io
 import json
 import random
 from datetime import timedelta
@@ -13,6 +14,7 @@ from nodeledger.load.verify import verify
 from nodeledger.times import now
 from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Warehouse
+from nodeledger.warehouse.storage import DiskStorage
 from tests.support import model
 from tests.support.nodes import hour, load, node, put, rows
 
@@ -242,3 +244,22 @@ def test_summaries_of_a_live_fleet_follow_their_views(warehouse):
         put(warehouse, "down", now() - timedelta(hours=back), status="failed", error_class="timeout")
         load(warehouse)
     model.assert_summaries_match_views(warehouse)
+
+
+def test_a_slower_rhythm_carries_the_published_days_before_an_old_retirement_further(warehouse):
+    for day in (0, 10, 20, 27, 34, 41):
+        put(warehouse, "c", 24 * day, [node("a")] * (day != 10), status="retired" if day == 10 else "ok")
+        load(warehouse)
+    model.assert_summaries_match_views(warehouse)
+
+
+def test_a_read_that_fails_once_does_not_set_a_good_snapshot_aside(warehouse, monkeypatch):
+    class Unavailable(io.BytesIO):
+        def read(self, *_):
+            raise OSError("503 Slow Down")
+
+    put(warehouse, "c", 0, [node("a")])
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="503"):
+        patch.setattr(DiskStorage, "open", lambda *_: Unavailable(bytes(100)))
+        load(warehouse)
+    assert len(load(warehouse).loaded) == 1

@@ -1,6 +1,7 @@
 import duckdb
 import pytest
 
+from nodeledger.config import Config
 from nodeledger.load.verify import verify
 from nodeledger.warehouse.location import Warehouse
 from tests.support import model
@@ -160,3 +161,35 @@ def test_forgetting_a_retirement_brings_back_every_kind(filled, cli):
     cli("forget", "--cluster", "prod", "--at", "2026-02-01")
     assert rows(filled, counts) == [(2, 1, 1)]
     assert verify(filled) == []
+
+
+@pytest.mark.parametrize("command", ["rename prod prod-eu", "forget --cluster prod --at 2026-01-01T09:00:00Z"])
+def test_what_a_crash_leaves_in_the_inbox_does_not_undo_the_change(filled, cli, command):
+    entry = filled / "inbox" / put(filled, "prod", 9, [node("late")]).name
+    content = entry.read_bytes()
+    assert cli(*command.split()).exit_code == 0
+    before = rows(filled, "select cluster, node_name from nodes order by all")
+    for _ in range(2):
+        entry.write_bytes(content)
+        assert not load(filled).loaded
+    assert (rows(filled, "select cluster, node_name from nodes order by all"), entry.exists()) == (before, False)
+
+
+def test_scrub_reaches_what_a_pool_declares_and_keep_lets_the_key_back(warehouse, cli, tmp_path):
+    keyed = {"labels": {"token": SECRET}, "annotations": {"token": SECRET}}
+    pool = {"metadata": {"name": "p"}, "spec": {"template": {"metadata": keyed}, "weight": 1}}
+    put(warehouse, "c", 0, [pool], kind="NodePool")
+    load(warehouse)
+    assert cli("scrub", "token").exit_code == 0
+    put(warehouse, "c", 1, [pool], kind="NodePool")
+    load(warehouse)
+    assert rows(warehouse, "select labels, extra from node_pools_history") == [(None, '{"spec":{"weight":1}}')]
+    assert rows(warehouse, "from settings") == [("scrubbed", "token", "ignore")]
+    put(warehouse, "c", 2, [pool], kind="NodePool")
+    load(warehouse, Config(keep=["token"]))
+    assert rows(warehouse, "select labels from node_pools") == [({"token": SECRET},)]
+
+
+def test_a_retirement_is_neither_in_the_future_nor_repeated(filled, cli):
+    assert "in the future" in cli("retire", "prod", "--at", "2999-01-01").stderr
+    assert [cli("retire", "prod").exit_code for _ in range(2)] == [0, 1]

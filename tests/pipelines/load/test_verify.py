@@ -1,6 +1,7 @@
 """Warehouses damaged on purpose."""
 
 import json
+import shutil
 
 import pytest
 
@@ -8,7 +9,7 @@ from nodeledger.load.verify import verify
 from nodeledger.warehouse import mirror
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.transaction import Transaction
-from tests.support.nodes import load, node, put
+from tests.support.nodes import load, node, put, rows
 
 HALF_PAST = "timestamptz '2026-01-01 00:30:00Z'"
 ONE = "timestamptz '2026-01-01 01:00:00Z'"
@@ -88,3 +89,20 @@ def test_a_newer_format_is_not_written(sound, cli):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     result = cli("load")
     assert (result.exit_code, "Upgrade nodeledger" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("table", ["fingerprints", "node_lifetimes"])
+def test_a_lost_cache_is_made_again(sound, table):
+    sound.storage.delete([file.name for file in sound.manifest().current(table)])
+    put(sound, "c", 2, [node("b")])
+    assert len(load(sound).loaded) == 1
+    assert verify(sound) == []
+
+
+def test_a_backup_of_the_manifest_the_data_and_the_inbox_restores_everything(sound, warehouse, tmp_path):
+    put(sound, "c", 2, [node("b")])
+    backup = shutil.copytree(warehouse, tmp_path / "b", ignore=shutil.ignore_patterns("parquet", "*.duckdb", ".*"))
+    for each in (sound, backup):
+        load(each)
+    assert verify(backup) == []
+    assert rows(backup, "from nodes_history order by all") == rows(sound, "from nodes_history order by all")

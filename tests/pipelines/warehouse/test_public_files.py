@@ -100,7 +100,7 @@ def test_holding_the_file_open_stops_no_load_and_the_next_catches_up(warehouse, 
 
 
 def test_a_file_of_views_can_be_held_for_ever_and_sees_each_load(warehouse, tmp_path, monkeypatch):
-    step("warehouse", 0, Config(duckdb="views"))
+    assert step("warehouse", 0, Config(duckdb="views")).warnings == []
     monkeypatch.chdir("/")
     with held_open(warehouse / "nodeledger.duckdb", read_only=False) as ask:
         assert step(warehouse, 1, Config(duckdb="views")).warnings == []
@@ -140,3 +140,23 @@ def test_the_inbox_is_the_owners_alone(warehouse):
         0o700,
         0o600,
     ]
+
+
+@pytest.mark.parametrize("mode", ["tables", "views", "none"])
+def test_a_users_own_database_is_never_replaced(warehouse, tmp_path, mode):
+    path = str(tmp_path / "mine.duckdb")
+    with duckdb.connect(path) as mine:
+        mine.execute("create table invoices as select 42")
+    warnings = step(warehouse, 0, Config(duckdb=mode, duckdb_path=path)).warnings
+    assert ["left alone" in warning for warning in warnings] == [True] * (mode != "none")
+    with duckdb.connect(path) as mine:
+        assert mine.sql("from invoices").fetchall() == [(42,)]
+
+
+def test_scrub_is_done_in_part_while_the_duckdb_file_is_held_open(warehouse, cli):
+    step(warehouse, 0)
+    with held_open(warehouse / "nodeledger.duckdb", read_only=True):
+        assert cli("scrub", "k").exit_code == 3
+    load(warehouse)
+    with duckdb.connect(warehouse / "nodeledger.duckdb") as copy:
+        assert copy.sql("from labels_history").fetchall() == []

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Raw
@@ -17,10 +17,9 @@ from nodeledger.extract.saved.folders import files_in, is_data
 from nodeledger.extract.saved.objects import Objects, read_objects
 from nodeledger.extract.saved.refusals import SAVE_AGAIN, TOO_DEEP, NotData, Refused
 from nodeledger.tables import KINDS
-from nodeledger.times import now, parse_time, rfc3339
+from nodeledger.times import CLOCK_SLACK, now, parse_time, rfc3339
 
 STDIN = "-"
-_CLOCK_SLACK = timedelta(minutes=10)
 _TOO_BIG = "it does not fit in the memory that this process may use. Import it on a larger machine."
 
 
@@ -123,9 +122,9 @@ def _heartbeat(found: Objects) -> datetime:
     if not (heartbeat := _newest(found.heartbeats)):
         raise Refused("it has no node heartbeat to tell its time by. Say when it was saved with --at TIME.")
     doubt = None
-    if heartbeat > now() + _CLOCK_SLACK:
+    if heartbeat > now() + CLOCK_SLACK:
         doubt = "is in the future, and will hide every snapshot until then"
-    elif (event := _newest(found.other_times)) and event > heartbeat + _CLOCK_SLACK:
+    elif (event := _newest(found.other_times)) and event > heartbeat + CLOCK_SLACK:
         doubt = f"is older than a change that it records at {rfc3339(event)}"
     if doubt:
         found.warnings.append(
