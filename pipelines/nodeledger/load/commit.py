@@ -30,7 +30,7 @@ from nodeledger.warehouse.transaction import GRACE, Transaction
 
 T = TypeVar("T")
 _TRIES = 20
-_MEMORY = "600MB"
+_MEMORY = "400MB"
 """DuckDB spills to the scratch folder past this."""
 
 
