@@ -110,10 +110,14 @@ class Operators(RuleBasedStateMachine):
     @rule(data=st.data())
     def retire(self, data):
         cluster = data.draw(st.sampled_from(self.reachable()))[0]
-        at = max(at for name, at in self.snapshots if name == cluster) + 1
-        maintain.retire(self.warehouse, cluster, hour(at))
-        self.snapshots[cluster, at] = []
-        self.retired.add((cluster, at))
+        last = max(at for name, at in self.snapshots if name == cluster)
+        if (cluster, last) in self.retired:
+            with pytest.raises(NodeledgerError, match="was retired at"):
+                maintain.retire(self.warehouse, cluster, hour(last + 1))
+        else:
+            maintain.retire(self.warehouse, cluster, hour(last + 1))
+            self.snapshots[cluster, last + 1] = []
+            self.retired.add((cluster, last + 1))
         self.check()
 
     @precondition(lambda self: len(self.snapshots) > 3)
