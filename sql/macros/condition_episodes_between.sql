@@ -42,16 +42,23 @@ seen as (
     having started_at <= utc(stop) and (ended_at is null or ended_at >= utc(start))
 ),
 
+-- Materialized, or a `start` that is a subquery is applied only after a join over all of history.
+ends as materialized (
+    select cluster, node_uid, type, status, last_transition_at, valid_to
+    from versions
+    where valid_to >= utc(start) and valid_to <= utc(stop)
+),
+
 moves as (
     select
         later.cluster, later.node_uid, later.node_name, later.type, later.valid_from,
         max(later.last_transition_at) as transition_at,
         bool_or(not later.is_bad and later.status = earlier.status) as stayed_well
-    from versions as earlier
+    from ends as earlier
     join versions as later
         on later.cluster = earlier.cluster and later.node_uid = earlier.node_uid and later.type = earlier.type
         and later.valid_from = earlier.valid_to and later.last_transition_at <> earlier.last_transition_at
-    where earlier.valid_to between utc(start) and utc(stop) and later.valid_from between utc(start) and utc(stop)
+    where later.valid_from between utc(start) and utc(stop)
     group by all
 ),
 
