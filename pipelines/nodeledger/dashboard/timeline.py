@@ -31,7 +31,7 @@ def show(scope: Scope) -> None:
         ).strip()
     node = st.query_params.get("node", "")
     listed = scope if search else replace(scope, clusters=[cluster])
-    if search and not node:
+    if search:  # Even with a node open: a slow browser may send its old address along with a new search.
         found = {(row["cluster"], row["node_uid"]) for row in listed.rows("lanes", search=search, node=node)}
         if len(found) == 1:
             cluster, node = found.pop()

@@ -117,6 +117,13 @@ def test_a_node_is_found_by_its_lane_its_address_or_its_instance_id(visitor, url
         expect(visitor.panel("yaml")).to_contain_text(node["node_uid"])
 
 
+def test_a_search_with_one_match_wins_over_a_node_left_in_the_address(visitor, url, ask):
+    (left,) = ask("from nodes where node_name = 'rack2-worker-02'")
+    (wanted,) = ask("from nodes where pool = 'web' order by node_uid limit 1")
+    visitor.open(f"{url}/timeline?show=datacenter&node={left['node_uid']}&find={wanted['instance_id']}", "lanes")
+    assert visitor.page.locator(".nl-node b").text_content() == wanted["node_name"]
+
+
 def test_each_story_is_at_most_one_click_from_the_first_page(visitor, url):
     visitor.open(url)
     findings = {(row[0], row[2]) for row in visitor.table("findings")}
