@@ -86,6 +86,14 @@ class Visitor:
         self.page.get_by_role("textbox", name=label).fill(text)
         self.page.keyboard.press("Enter")
 
+    def follow_lane(self, label):
+        lane = self.panel("lanes").locator(f'path[aria-label*="{label}"]').first
+        lane.hover()
+        expect(self.page.locator("#vg-tooltip-element")).to_be_visible()
+        with self.page.expect_event("load"):
+            lane.click()
+        self.wait("lanes")
+
     def csv(self, name):
         with self.page.expect_download() as download:
             self.panel(name).get_by_role("button", name="CSV").click()

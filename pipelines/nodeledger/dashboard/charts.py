@@ -69,8 +69,11 @@ def colour(name: str, colours: Mapping[str, str], legend: Side | None = "top") -
     return alt.Color(f"{name}:N", scale=scale, legend=key if legend else None)
 
 
-def over_time(scope: Scope, *layers: alt.Chart) -> Any:
-    """The layers, with the stretches shaded in which any of the clusters was not observed."""
+def over_time(scope: Scope, *layers: alt.Chart, clickable: bool = False) -> Any:
+    """The layers, with the stretches shaded in which any of the clusters was not observed.
+
+    Whatever is on top takes the pointer, so the shade goes behind `clickable` layers.
+    """
     gaps = scope.rows("gaps")
     if not gaps:
         return alt.layer(*layers)
@@ -83,7 +86,7 @@ def over_time(scope: Scope, *layers: alt.Chart) -> Any:
     # In a large fleet some cluster is nearly always missing, which must not grey out the whole chart.
     depth = alt.Opacity("clusters:Q", scale=alt.Scale(domain=[0, len(scope.clusters)], range=[0.17, 0.6]), legend=None)
     shade = shade.encode(time_axis(scope, "started_at"), depth, x2="ended_at:T", tooltip=tooltip)
-    return alt.layer(*layers, shade).properties(
+    return alt.layer(*((shade, *layers) if clickable else (*layers, shade))).properties(
         title=alt.Title("shaded: a cluster was not observed", orient="bottom", anchor="end", dy=-18, **_QUIET)
     )
 
@@ -113,5 +116,5 @@ def stacked(
     draw(over_time(scope, area), height)
 
 
-def draw(figure: Any, height: int, **options: Any) -> None:
-    st.altair_chart(figure.properties(background="transparent"), width="stretch", height=height, **options)
+def draw(figure: Any, height: int) -> None:
+    st.altair_chart(figure.properties(background="transparent"), width="stretch", height=height)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from datetime import timedelta
 
-import altair as alt
 import streamlit as st
 
 from nodeledger.analytics.documents import as_yaml, documents_at
@@ -39,7 +38,7 @@ def show(scope: Scope) -> None:
         _node(replace(scope, clusters=[cluster]), node)
     with panel(listed, "lanes", "Nodes", search=search, node=node) as rows:
         if rows:
-            _lanes(replace(scope, clusters=sorted({row["cluster"] for row in rows})), rows)
+            _lanes(replace(scope, clusters=sorted({row["cluster"] for row in rows})), rows, search)
         else:
             st.text("No such node was there in the window. Try a longer one.")
     if not node:
@@ -61,13 +60,6 @@ def _close() -> None:
     st.session_state["at"] = ""
 
 
-def _open() -> None:
-    for picked in st.session_state["lanes"]["selection"]["picked"]:
-        _close()
-        st.session_state["show"] = picked["cluster"]
-        st.query_params["node"] = picked["node_uid"]
-
-
 def _at_event(event: Row) -> str:
     """A node that is gone opens as it was last seen."""
     is_gone = event["event"] in ("removed", "record_ended")
@@ -87,19 +79,23 @@ def _lane(row: Row, with_cluster: bool) -> str:
     return " / ".join([*names, row["node_name"]])
 
 
-def _lanes(scope: Scope, rows: list[Row]) -> None:
-    rows = [row | {"lane": _lane(row, len(scope.clusters) > 1)} for row in charts.widened(scope, rows)]
+def _lanes(scope: Scope, rows: list[Row], search: str) -> None:
+    """Lanes are links. A selection's callback can run in the poll for new loads, and the click is then lost."""
+    kept = {"find": search} if search else {}
+    rows = [
+        row | {"lane": _lane(row, len(scope.clusters) > 1), "link": node_link(row, **kept)}
+        for row in charts.widened(scope, rows)
+    ]
     lanes = list(dict.fromkeys(row["lane"] for row in rows))
     facts = [f"{name}:N" for name in ("node_name", "state", "pool", "zone", "kubelet_version", "kernel_version")]
     base = charts.chart(rows, "started_at", "ended_at").encode(
-        charts.time_axis(scope, "drawn_from"), charts.names_axis("lane", lanes, 64)
+        charts.time_axis(scope, "drawn_from"), charts.names_axis("lane", lanes, 64), href="link:N"
     )
-    bars = base.mark_bar(height=11, clip=True, cursor="pointer").encode(
+    bars = base.mark_bar(height=11, clip=True).encode(
         charts.colour("state", colours.by_meaning(["Ready", "cordoned", "not Ready"])),
         x2="ended_at:T",
         tooltip=[*facts, charts.when("started_at", "from"), charts.when("ended_at", "to")],
     )
-    bars = bars.add_params(alt.selection_point("picked", fields=["cluster", "node_uid"], toggle=False))
     reboots = base.transform_filter("datum.is_reboot").mark_point(
         shape="diamond", size=70, filled=True, opacity=1, color="white", stroke="#333", strokeWidth=1
     )
@@ -107,7 +103,7 @@ def _lanes(scope: Scope, rows: list[Row]) -> None:
     shown, total = len({(row["cluster"], row["node_uid"]) for row in rows}), rows[0]["nodes_in_window"]
     more = f"{shown} of {total:,} nodes: search, or shorten the window. " if shown < total else ""
     st.html(markup.note(f"{more}Click a lane to open its node. A diamond is a reboot."))
-    charts.draw(charts.over_time(scope, bars, reboots), 17 * len(lanes) + 110, key="lanes", on_select=_open)
+    charts.draw(charts.over_time(scope, bars, reboots, clickable=True), 17 * len(lanes) + 110)
 
 
 def _node(scope: Scope, uid: str) -> None:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -108,13 +109,24 @@ def test_a_finding_leads_to_its_node_as_it_is_and_as_it_was(visitor, url):
 
 def test_a_node_is_found_by_its_lane_its_address_or_its_instance_id(visitor, url, ask):
     visitor.open(f"{url}/timeline?show=datacenter", "events")
-    visitor.panel("lanes").locator('path[aria-label*="not Ready"]').first.click()
+    visitor.follow_lane("state: not Ready")
     expect(visitor.page.locator(".nl-node b")).to_have_text("rack2-worker-02")
     gone = ask("from nodes_history where pool = 'web' and valid_to is not null order by node_uid limit 40")
     for node, column in ((gone[0], "instance_id"), (gone[-1], "internal_ip")):
         visitor.type("Find a node", node[column])
         expect(visitor.page.locator(".nl-node b")).to_have_text(node["node_name"])
         expect(visitor.panel("yaml")).to_contain_text(node["node_uid"])
+
+
+def test_a_lane_is_a_link_that_keeps_the_filters_and_the_search(visitor, url, ask):
+    visitor.open(f"{url}/timeline?window=7d&show=shop-eu&find=ghent", "events")
+    visitor.follow_lane("ghent-till-06")
+    (node,) = ask("from nodes where node_name = 'ghent-till-06'")
+    asked = dict(parse_qsl(urlsplit(visitor.page.url).query))
+    assert asked == {"window": "7d", "find": "ghent", "show": "edge-stores", "node": node["node_uid"]}
+    expect(visitor.page.locator(".nl-node b")).to_have_text("ghent-till-06")
+    visitor.page.go_back()
+    visitor.wait("events")
 
 
 def test_a_search_with_one_match_wins_over_a_node_left_in_the_address(visitor, url, ask):

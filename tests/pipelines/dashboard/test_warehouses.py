@@ -97,6 +97,8 @@ def test_markup_from_clusters_stays_text(visitor, warehouse, tmp_path):
         shows_text("node_events")
         visitor.panel("lanes").locator('path[aria-label*="state: Ready"]').first.hover(position={"x": 9, "y": 5})
         expect(visitor.page.locator("#vg-tooltip-element")).to_contain_text(MARKUP)
+        visitor.follow_lane("state: not Ready")
+        expect(visitor.page.locator(".nl-node b")).to_have_text(MARKUP)
         visitor.type("The node at", MARKUP)
         shows_text("yaml")
 
