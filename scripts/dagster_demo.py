@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,7 +27,8 @@ def main() -> int:
         dagster = subprocess.Popen(command, env=environment, cwd=home, start_new_session=True)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: dagster.send_signal(signal.SIGINT))
-        status = dagster.wait()
+        while (status := dagster.poll()) is None:
+            time.sleep(0.1)  # A signal that a server's thread takes is handled only when this one wakes.
         with suppress(ProcessLookupError):  # A run in progress would outlive Dagster, and its clusters.
             os.killpg(dagster.pid, signal.SIGKILL)
         return status

@@ -62,7 +62,7 @@ def demo(until: datetime | None, serve: bool) -> None:
                 flags = shlex.join(["--warehouse", str(warehouse), "--config", str(config)])
                 output.info(f"Serving the clusters until Ctrl-C. Take a snapshot with: nodeledger snapshot {flags}")
                 while True:
-                    time.sleep(3600)
+                    time.sleep(0.1)  # A signal that a server's thread takes is handled only when this one wakes.
 
 
 def _show(warehouse: "Warehouse") -> None:

@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -66,13 +68,25 @@ def side_by_side(
     with ThreadPoolExecutor(config.parallel) as pool:
         try:
             visits = [pool.submit(run, target) for target in targets]
-            for done, finished in enumerate(as_completed(visits), 1):
+            for done, finished in enumerate(_as_completed(visits), 1):
                 finished.result()
                 if progress:
                     progress(done, len(visits))
         finally:
             stop.set()  # After Ctrl-C or a full disk, the rest end at once.
     return [each.result() for each in visits]
+
+
+def _as_completed(visits: list[Future[T]]) -> Iterator[Future[T]]:
+    """The library's own waits without waking, and so misses a signal that comes just before, or to another thread."""
+    finished: SimpleQueue[Future[T]] = SimpleQueue()
+    for visit in visits:
+        visit.add_done_callback(finished.put)
+    left = len(visits)
+    while left:
+        with suppress(Empty):
+            yield finished.get(timeout=0.1)
+            left -= 1
 
 
 def _snapshot(

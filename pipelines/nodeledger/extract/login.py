@@ -55,7 +55,7 @@ class Logins:
     """What the logins of one run share."""
 
     def __init__(self) -> None:
-        self._kubeconfigs, self._plugins = Kubeconfigs(), Plugins()
+        self._kubeconfigs, self.plugins = Kubeconfigs(), Plugins()
 
     def access(self, target: Target, deadline: Deadline, rejected: Access | None = None) -> Access:
         """Log in. With `rejected`, do not settle for the credential that a login command gave for it."""
@@ -97,7 +97,7 @@ class Logins:
             certificate, key = _pem(user, "client-certificate"), _pem(user, "client-key")
             if "exec" in user.settings and not (authorization or certificate):
                 plugin, hint = _plugin(user, cluster, authority), user.settings["exec"].get("installHint") or ""
-                issued = self._plugins.credential(plugin, deadline, rejected.issued if rejected else None, hint)
+                issued = self.plugins.credential(plugin, deadline, rejected.issued if rejected else None, hint)
                 access.issued, authorization = issued, f"Bearer {issued.token}" if issued.token else ""
                 certificate, key = (
                     (issued.client_certificate_data or "").encode(),

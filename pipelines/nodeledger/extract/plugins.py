@@ -87,6 +87,14 @@ class Plugins:
         finally:
             shared.lock.release()
 
+    def wait(self) -> None:
+        """Once the run is stopped, return when every command has been ended."""
+        with self._lock:
+            commands = list(self._shared.values())
+        for shared in commands:
+            with shared.lock:
+                pass
+
 
 def _request(plugin: ExecProvider) -> str:
     spec: dict[str, object] = {"interactive": False}
@@ -182,7 +190,8 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+    with suppress(subprocess.TimeoutExpired):  # One that runs as another user may be beyond ending.
+        process.wait(1)
 
 
 def _secrets(plugin: ExecProvider) -> list[str]:

@@ -83,10 +83,7 @@ def watch(
         yield from _rounds(writers, inbox, interval, polling, lambda: stop.is_set() or bool(crashes))
     finally:
         ending.set()
-        # Long enough for login commands to be ended. One that is blocked on a stream ends with the stream.
-        patience = time.monotonic() + 0.2
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(max(0, patience - time.monotonic()))
+        logins.plugins.wait()  # The threads are not joined: one that is blocked on a stream ends with the stream.
         # At most: what the inbox refused, a failure, a snapshot with short-lived objects, and the one that ends them.
         flushed = [entry for writer in writers for _ in range(4) if (entry := writer.write(inbox, interval))]
     yield ExtractResult(flushed, [])

@@ -5,7 +5,7 @@ import os
 import select
 import signal
 import subprocess
-import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +14,7 @@ from nodeledger.tables import KINDS
 from tests.support.apiserver import NODES, RUNTIME_CLASSES
 from tests.support.faulty import TOKEN, page, refusal, reply
 from tests.support.nodes import node, rows
+from tests.support.signals import SIGNALLED_ASIDE
 
 
 @pytest.fixture
@@ -209,13 +210,15 @@ def test_a_declared_pool_drifts_and_recovers(cli, own_apiserver, warehouse):
     assert drift() == []
 
 
-def test_sigterm_ends_a_hung_login_command_too(faulty):
+@pytest.mark.parametrize(("command", "status"), [("snapshot", 128 + signal.SIGTERM), ("watch", 1)])
+def test_sigterm_ends_a_hung_login_command_too(faulty, command, status):
     os.mkfifo("alive")
     hung = {"apiVersion": "v1", "command": "sh", "args": ["-c", "exec > alive; echo; sleep 60"]}
     faulty.add("c", page("a"), user={"exec": hung})
-    with subprocess.Popen([sys.executable, "-m", "nodeledger", "snapshot", "--no-load"]) as process:
+    with subprocess.Popen([*SIGNALLED_ASIDE, command, "--no-load"]) as process:
         with open("alive", "rb", buffering=0) as pipe:
             pipe.read(1)
+            time.sleep(0.5)  # For the main thread to fall asleep.
             process.terminate()
             assert select.select([pipe], [], [], 20)[0]  # The pipe ends when its last writer does.
-        assert process.wait() == 128 + signal.SIGTERM
+        assert process.wait() == status

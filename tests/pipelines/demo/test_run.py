@@ -5,13 +5,13 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
 
 import pytest
 
 from nodeledger.tables import HISTORY
 from tests.support.demo import DEMO_UNTIL
 from tests.support.nodes import load, node, put, rows
+from tests.support.signals import SIGNALLED_ASIDE
 
 
 def contents(folder):
@@ -49,15 +49,16 @@ def test_it_replaces_an_earlier_demo_with_the_same_rows_and_its_next_commands_ru
 
 
 def test_serving_lets_snapshots_carry_the_month_on(cli, tmp_path):
-    command = [sys.executable, "-m", "nodeledger", "demo", "--serve", "--warehouse", "a demo"]
+    command = [*SIGNALLED_ASIDE, "demo", "--serve", "--warehouse", "a demo"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as demo:
         try:
             hint = next(line for line in demo.stderr if "Take a snapshot with" in line)
             assert cli(*shlex.split(hint.partition("with: nodeledger")[2])).exit_code == 0
-        finally:
             demo.terminate()
+            assert demo.wait(60) == 0
+        finally:
+            demo.kill()
         assert len(demo.stdout.read().split("\n\n")[1].splitlines()[1:]) == 3
-    assert demo.returncode == 0
     assert not (tmp_path / "a demo" / "kubeconfig").exists()
     counted = (
         "select state, count(*) from clusters join observations using (cluster) where cluster = 'staging' group by 1"

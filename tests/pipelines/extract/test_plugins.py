@@ -2,10 +2,14 @@
 
 import json
 import os
+import signal
+import threading
+import time
 from pathlib import Path
 
 import pytest
 
+from nodeledger import collect
 from nodeledger.extract.outcomes import causes
 from nodeledger.extract.plugins import AT_ONCE
 from tests.support.apiserver import eventually
@@ -88,6 +92,34 @@ def test_commands_that_hang_are_ended_with_their_children_and_hold_up_no_other(f
     assert all("timed out after 2 s" in attempt.error for attempt, _ in taken.values())
     with open(alive, "rb", buffering=0) as pipe:
         eventually(lambda: pipe.read(1) == b"", 5)  # The pipe ends when its last writer does.
+
+
+def test_a_command_that_may_not_be_ended_is_left_behind(faulty, monkeypatch):
+    def refuse(group, number):
+        groups.append(group)
+        raise PermissionError
+
+    groups, killpg = [], os.killpg
+    monkeypatch.setattr(os, "killpg", refuse)
+    faulty.add("c", page("a"), user=plugin("sleep 30; echo > finished"))
+    assert "timed out" in take(timeout=1)["c"][0].error
+    assert not Path("finished").exists()
+    killpg(*groups, signal.SIGKILL)
+
+
+def test_a_watch_returns_only_when_its_commands_have_been_ended(faulty, monkeypatch):
+    def slowly(group, number):
+        time.sleep(0.5)
+        killpg(group, number)
+
+    killpg, stop, pid = os.killpg, threading.Event(), Path("pid")
+    monkeypatch.setattr(os, "killpg", slowly)
+    faulty.add("c", page("a"), user=plugin("echo $$ > new; mv new pid; exec sleep 60"))
+    for _ in collect.watch(stop=stop, load=False, interval=0.05):
+        if pid.exists():
+            stop.set()
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid.read_text()), 0)
 
 
 def test_a_command_is_found_beside_the_kubeconfig_and_told_about_the_cluster(faulty, tmp_path, monkeypatch):
