@@ -3,13 +3,10 @@
 import json
 import os
 import signal
-import threading
-import time
 from pathlib import Path
 
 import pytest
 
-from nodeledger import collect
 from nodeledger.extract.outcomes import causes
 from nodeledger.extract.plugins import AT_ONCE
 from tests.support.apiserver import eventually
@@ -105,21 +102,6 @@ def test_a_command_that_may_not_be_ended_is_left_behind(faulty, monkeypatch):
     assert "timed out" in take(timeout=1)["c"][0].error
     assert not Path("finished").exists()
     killpg(*groups, signal.SIGKILL)
-
-
-def test_a_watch_returns_only_when_its_commands_have_been_ended(faulty, monkeypatch):
-    def slowly(group, number):
-        time.sleep(0.5)
-        killpg(group, number)
-
-    killpg, stop, pid = os.killpg, threading.Event(), Path("pid")
-    monkeypatch.setattr(os, "killpg", slowly)
-    faulty.add("c", page("a"), user=plugin("echo $$ > new; mv new pid; exec sleep 60"))
-    for _ in collect.watch(stop=stop, load=False, interval=0.05):
-        if pid.exists():
-            stop.set()
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(pid.read_text()), 0)
 
 
 def test_a_command_is_found_beside_the_kubeconfig_and_told_about_the_cluster(faulty, tmp_path, monkeypatch):

@@ -2,9 +2,11 @@
 
 import errno
 import json
+import os
 import threading
 import time
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -110,3 +112,17 @@ def test_a_snapshot_that_a_full_disk_refused_is_written_later(faulty, monkeypatc
     (warning,) = watch_until(written)
     assert "No space left" in warning
     assert written() == [["a"]]
+
+
+def test_it_returns_only_when_its_login_commands_have_been_ended(faulty, monkeypatch):
+    def slowly(group, number):
+        time.sleep(0.5)
+        killpg(group, number)
+
+    killpg, pid = os.killpg, Path("pid")
+    monkeypatch.setattr(os, "killpg", slowly)
+    hung = {"apiVersion": "v1", "command": "sh", "args": ["-c", "echo $$ > new; mv new pid; exec sleep 60"]}
+    faulty.add("c", page("a"), user={"exec": hung})
+    watch_until(pid.exists)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid.read_text()), 0)
