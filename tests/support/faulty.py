@@ -18,6 +18,7 @@ from nodeledger.warehouse.location import Warehouse
 from tests.support.apiserver import write_kubeconfig
 from tests.support.nodes import node
 
+API = "client.authentication.k8s.io/v1"
 TOKEN = "s3cr3t-t0ken-value"
 
 
@@ -53,6 +54,10 @@ def page(*names, then=None, version="1"):
 
 def refusal(code, message="no", **headers):
     return reply({"kind": "Status", "code": code, "message": message}, code, **headers)
+
+
+def plugin(script, *args, **settings):
+    return {"exec": {"apiVersion": API, "command": "sh", "args": ["-c", script, *args], **settings}}
 
 
 class Faulty(ThreadingHTTPServer):

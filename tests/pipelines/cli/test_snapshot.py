@@ -12,7 +12,7 @@ import pytest
 
 from nodeledger.tables import KINDS
 from tests.support.apiserver import NODES, RUNTIME_CLASSES
-from tests.support.faulty import TOKEN, page, refusal, reply
+from tests.support.faulty import TOKEN, page, plugin, refusal, reply
 from tests.support.nodes import node, rows
 from tests.support.signals import SIGNALLED_ASIDE
 
@@ -213,8 +213,7 @@ def test_a_declared_pool_drifts_and_recovers(cli, own_apiserver, warehouse):
 @pytest.mark.parametrize(("command", "status"), [("snapshot", 128 + signal.SIGTERM), ("watch", 1)])
 def test_sigterm_ends_a_hung_login_command_too(faulty, command, status):
     os.mkfifo("alive")
-    hung = {"apiVersion": "v1", "command": "sh", "args": ["-c", "exec > alive; echo; sleep 60"]}
-    faulty.add("c", page("a"), user={"exec": hung})
+    faulty.add("c", page("a"), user=plugin("exec > alive; echo; sleep 60"))
     with subprocess.Popen([*SIGNALLED_ASIDE, command, "--no-load"]) as process:
         with open("alive", "rb", buffering=0) as pipe:
             pipe.read(1)

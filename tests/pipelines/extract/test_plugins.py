@@ -10,13 +10,7 @@ import pytest
 from nodeledger.extract.outcomes import causes
 from nodeledger.extract.plugins import AT_ONCE
 from tests.support.apiserver import eventually
-from tests.support.faulty import TOKEN, page, refusal, take
-
-API = "client.authentication.k8s.io/v1"
-
-
-def plugin(script, *args, **settings):
-    return {"exec": {"apiVersion": API, "command": "sh", "args": ["-c", script, *args], **settings}}
+from tests.support.faulty import API, TOKEN, page, plugin, refusal, take
 
 
 def printing(**status):

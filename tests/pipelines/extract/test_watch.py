@@ -14,7 +14,7 @@ from nodeledger import collect
 from nodeledger.config import Config
 from nodeledger.warehouse.inbox import Inbox
 from nodeledger.warehouse.location import Warehouse
-from tests.support.faulty import names_in, page, refusal, stream
+from tests.support.faulty import names_in, page, plugin, refusal, stream
 from tests.support.nodes import node
 
 
@@ -121,8 +121,7 @@ def test_it_returns_only_when_its_login_commands_have_been_ended(faulty, monkeyp
 
     killpg, pid = os.killpg, Path("pid")
     monkeypatch.setattr(os, "killpg", slowly)
-    hung = {"apiVersion": "v1", "command": "sh", "args": ["-c", "echo $$ > new; mv new pid; exec sleep 60"]}
-    faulty.add("c", page("a"), user={"exec": hung})
+    faulty.add("c", page("a"), user=plugin("echo $$ > new; mv new pid; exec sleep 60"))
     watch_until(pid.exists)
     with pytest.raises(ProcessLookupError):
         os.kill(int(pid.read_text()), 0)
