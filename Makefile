@@ -1,8 +1,9 @@
 # Each target makes its own environment. All that it needs is Python 3.11 or later.
 PYTHON ?= python3
 PINS = pyproject.toml constraints.txt
+PYTEST = .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo dashboard dagster test lint bench pins
+.PHONY: demo dashboard dagster test test-all lint docs bench pins
 
 demo: .venv/.base
 	.venv/bin/nodeledger demo
@@ -14,12 +15,22 @@ dagster: .venv/.dagster
 	.venv/bin/python scripts/dagster_demo.py
 
 test: .venv/.dev
-	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-all: .venv/.dev
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+# The last line runs the manual's examples, and writes their output into the pages.
+docs: .venv/.dev
+	.venv/bin/python scripts/command_reference.py > docs/commands.md
+	.venv/bin/nodeledger schema docs > docs/tables.md
+	.venv/bin/nodeledger schema rbac --config /dev/null > deploy/rbac/rbac.yaml
+	NODELEDGER_UPDATE_DOCS=1 .venv/bin/pytest tests/test_docs.py tests/test_cookbook.py
 
 # Apart from .venv, whose extras would slow the peer's imports.
 bench: .venv-bench/.bench

@@ -5,16 +5,23 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import files, history, servers
+from benchmarks import dashboard, departures, files, history, lake, ledger, pods, prometheus, servers
 
 CASES = {
     "dlt": files.beside_dlt,
+    "beside": files.beside_a_fleet,
     "shuffled": files.shuffled,
     "kubectl": servers.beside_kubectl,
     "clusters": servers.slow_clusters,
     "year": history.a_year,
+    "ledger": ledger.many_clusters,
+    "dashboard": dashboard.demo_and_year,
     "fleet": servers.large_fleet,
-    "backfill": files.backfill,
+    "lake": lake.feed_and_iceberg,
+    "pods": pods.large_cluster,
+    "dumps": files.many_dumps,
+    "backfill": prometheus.ninety_days,
+    "departures": departures.with_events,
 }
 
 if unknown := set(sys.argv[1:]) - CASES.keys():

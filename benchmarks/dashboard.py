@@ -1,6 +1,6 @@
-"""How long each dashboard page takes to draw, uncached: `python -m benchmarks.dashboard WAREHOUSE [WINDOW]`.
+"""How long each dashboard page takes, to its last chart painted: `python -m benchmarks.dashboard WAREHOUSE [WINDOW]`.
 
-The time runs from a click on the page's tab until its queries are done and every chart is painted.
+Each page is opened once, on one server, so no page is timed from results that it left behind.
 """
 
 import shutil
@@ -9,46 +9,71 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
 
-from playwright.sync_api import sync_playwright
+from benchmarks import year
+from benchmarks.measure import NODELEDGER, judge, run, show
+from nodeledger.analytics.connection import Reader
 
-PAGES = {"Timeline": "events", "Upgrades": "software", "Capacity": "drift", "Collection": "disk", "Fleet": "outages"}
-DRAWN = """last => document.querySelector(`[data-test-script-state="notRunning"] .st-key-panel-${last}`)
-    && [...document.querySelectorAll('[data-testid="stVegaLiteChart"]')]
-        .every(chart => chart.querySelector(".marks"))"""
+_TABS = ("nodes", "timeline", "upgrades", "capacity", "collection", "reports/inventory")
+_PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
-def main(warehouse: str, window: str = "30d") -> None:
+def demo_and_year(folder: Path) -> None:
+    run(*NODELEDGER, "demo", "--warehouse", folder / "demo")
+    year.build(folder / "year", year.recent_fleet(5_000))
+    for name, window, most in (("demo", "30d", 0.5), ("year", "365d", 1.5)):
+        first, others = time_pages(str(folder / name), window)
+        judge(f"the {name}: the first page after start, seconds", first, most=2)
+        judge(f"the {name}: the slowest other page, seconds", max(others), most=most)
+
+
+def time_pages(warehouse: str, window: str = "30d") -> tuple[float, list[float]]:
+    """The seconds from starting the command to the first page in a new browser, and those of each other page."""
+    from playwright.sync_api import sync_playwright
+
+    from nodeledger.dashboard import runtime
+
+    runtime.script()  # It is built once for each installation.
+    with Reader(warehouse) as reader:
+        [(cluster, uid)] = reader.query("select cluster, node_uid from nodes order by all limit 1").fetchall()
+    paths = [*_TABS, f"clusters/{quote(cluster)}", f"clusters/{quote(cluster)}/nodes/{quote(uid)}"]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "nodeledger", "dashboard", f"--port={port}", "--warehouse", warehouse]
-    )
-    try:
-        while server.poll() is None:
-            time.sleep(0.2)
-            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                break
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-            )
-            page = browser.new_page(viewport={"width": 1440, "height": 900})
-            started = time.monotonic()
-            page.goto(f"http://127.0.0.1:{port}/?window={window}")
-            page.wait_for_function(DRAWN, arg="outages", timeout=120_000)
-            print(f"Fleet, in a new browser  {time.monotonic() - started:.1f} s")
-            for title, last in PAGES.items():
-                if title == "Fleet":
-                    time.sleep(61)  # Its results are kept for a minute.
-                started = time.monotonic()
-                page.get_by_role("link", name=title, exact=True).click()
-                page.wait_for_function(DRAWN, arg=last, timeout=120_000)
-                print(f"{title:24} {time.monotonic() - started:.1f} s")
-                assert window == "30d" or f"window={window}" in page.url
-    finally:
-        server.terminate()
+
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.set_default_timeout(120_000)
+
+        def painted(path: str, started: float, query: str = "") -> float:
+            response = page.goto(f"http://127.0.0.1:{port}/{path}?{query}", wait_until="commit")
+            if not response.ok:
+                raise SystemExit(f"/{path} gave {response.status}.")
+            page.wait_for_function("() => document.querySelector('main[data-drawn]') !== null")
+            page.evaluate(_PAINTED)
+            seconds, server = time.monotonic() - started, response.request.timing["responseStart"] / 1000
+            show(f"/{path}"[:56], f"{seconds:.2f} s, of which the server took {server:.2f} s")
+            return seconds
+
+        started = time.monotonic()
+        command = [*NODELEDGER, "dashboard", f"--port={port}", "--warehouse", warehouse]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+            try:
+                while server.poll() is None:
+                    time.sleep(0.02)
+                    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                        break
+                shown = f"window={window}"
+                first = painted("", started, shown)
+                others = [painted(path, time.monotonic(), "" if "reports" in path else shown) for path in paths]
+                # Another end makes every query of the first page new, as a load would.
+                return first, [*others, painted("fleet", time.monotonic(), f"{shown}&until=1h")]
+            finally:
+                server.terminate()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    time_pages(*sys.argv[1:])

@@ -2,12 +2,18 @@
 
 import shutil
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import duckdb
+import msgspec
 
 from benchmarks.fleet import Fleet
 from benchmarks.measure import NODELEDGER, Cost, check, check_warehouse, judge, run, show, typical
+from benchmarks.year import recent_fleet
+from nodeledger.kinds import PRIMARY
+from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.location import Warehouse
 
 _PEER = (sys.executable, Path(__file__).with_name("dlt_peer.py"))
 _COUNTS = "select (select count(*) from nodes), (select count(*) from nodes_history), (select count(*) from images)"
@@ -15,11 +21,11 @@ _COUNTS = "select (select count(*) from nodes), (select count(*) from nodes_hist
 
 def beside_dlt(folder: Path) -> None:
     small = _compare(folder / "small", Fleet(5_000), firsts=3, nexts=5)
-    judge("first load, times as fast as dlt", small["dlt first"].seconds / small["first"].seconds, least=4)
-    judge("next snapshot, times as fast as dlt", small["dlt next"].seconds / small["next"].seconds, least=7)
+    judge("first load, times as fast as dlt", small["dlt first"].seconds / small["first"].seconds, least=5)
+    judge("next snapshot, times as fast as dlt", small["dlt next"].seconds / small["next"].seconds, least=10)
     judge("peak memory, MB", max(small["first"].megabytes, small["next"].megabytes), most=700)
     large = _compare(folder / "large", Fleet(50_000), firsts=1, nexts=3)
-    judge("next snapshot, times as fast as dlt", large["dlt next"].seconds / large["next"].seconds, least=15)
+    judge("next snapshot, times as fast as dlt", large["dlt next"].seconds / large["next"].seconds, least=20)
     judge("next snapshot, times our own for 5,000", large["next"].seconds / small["next"].seconds, most=10)
     judge("peak memory, MB", max(large["first"].megabytes, large["next"].megabytes), most=1500)
 
@@ -32,7 +38,29 @@ def shuffled(folder: Path) -> None:
     show("next snapshot, 5,000 nodes, indented and reordered", typical(costs[1:]))
 
 
-def backfill(folder: Path) -> None:
+def beside_a_fleet(folder: Path) -> None:
+    """One small cluster on a schedule of its own. The others are ten clusters of 5,000 nodes."""
+    start, dump = recent_fleet(50, hours_ago=8).epoch, folder / "nodes.json"
+    small, costs = Fleet(50, "cluster-5-small", epoch=start), {"alone": [], "beside": []}
+    for number in range(10):
+        other = Fleet(5_000, f"cluster-{number}", epoch=start)
+        attempt = Attempt(other.name, PRIMARY.name, start)
+        Warehouse(folder / "beside").inbox.put(attempt, map(msgspec.json.encode, other.nodes(0)))
+    run(*NODELEDGER, "load", "--warehouse", folder / "beside")
+    for hour in range(8):
+        small.write(dump, 60 + hour)  # In each of these hours, one of its nodes is replaced.
+        at = (start + timedelta(hours=hour)).isoformat()
+        for name, runs in costs.items():
+            arguments = ("--cluster", small.name, "--at", at, "--warehouse", folder / name)
+            runs.append(run(*NODELEDGER, "import", dump, *arguments))
+    check_warehouse(folder / "beside", "select count(*), count(valid_to) from nodes_history", (50_057, 7))
+    alone, beside = (typical(runs[1:]) for runs in costs.values())
+    show("next snapshot of 50 nodes, alone", alone)
+    show("the same beside 50,000 other nodes", beside)
+    judge("times as long", beside.seconds / alone.seconds, most=1.5)
+
+
+def many_dumps(folder: Path) -> None:
     fleet, warehouse = Fleet(500), folder / "warehouse"
     dumps = [fleet.write(folder / f"{hour}.json", hour) for hour in range(500)]
     cost = _import(warehouse, *sorted(dumps))

@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from nodeledger.analytics.connection import Reader
-from nodeledger.load.verify import verify
+from nodeledger.maintain.verify import verify
 from nodeledger.warehouse.location import Location
 
 NODELEDGER = (sys.executable, "-m", "nodeledger")

@@ -16,7 +16,7 @@ from tests.support.apiserver import NODES, PROGRAMS, ApiServer
 def beside_kubectl(folder: Path) -> None:
     if missing := [program for program in (*PROGRAMS, "kubectl") if not shutil.which(program)]:
         return show("snapshot of a real API server", f"not run: {', '.join(missing)} not on PATH")
-    fleet, warehouse, ours, theirs = Fleet(5_000), folder / "warehouse", [], []
+    fleet, warehouse, ours, theirs, bare = Fleet(5_000), folder / "warehouse", [], [], []
     with ApiServer(folder / "server") as server, ThreadPoolExecutor(4) as pool:
         present: dict[str, object] = {}
         for hour in range(6):
@@ -32,9 +32,12 @@ def beside_kubectl(folder: Path) -> None:
             login = ("--kubeconfig", server.kubeconfig)
             ours.append(run(*NODELEDGER, "snapshot", *login, "--warehouse", warehouse))
             theirs.append(run("kubectl", *login, "--cache-dir", folder / "cache", "get", "nodes", "-o", "json"))
+            bare.append(run("kubectl", *login, "get", "--raw", NODES))
     check_warehouse(warehouse, "select count(*), count(valid_to) from nodes_history", (5_250, 250))
     show("first snapshot of a real API server, 5,000 nodes", ours[0])
     show("next snapshot of it", f"{typical(ours[1:])}; kubectl {typical(theirs[1:])}")
+    show("the bare download, with kubectl get --raw", typical(bare[1:]))
+    judge("times as long as that", typical(ours[1:]).seconds / typical(bare[1:]).seconds, most=1.5)
     return judge("times as fast as kubectl", typical(theirs[1:]).seconds / typical(ours[1:]).seconds, least=2.5)
 
 

@@ -4,16 +4,17 @@ The last hour is loaded for real. Each of its nodes then gets a line of predeces
 """
 
 import sys
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import msgspec
 
 from benchmarks.fleet import IMAGE_COUNT, LIFETIME, Fleet
 from nodeledger.config import NO_CONFIG
+from nodeledger.kinds import PRIMARY
 from nodeledger.load.commit import Change, transact
 from nodeledger.load.run import load_inbox
-from nodeledger.tables import Table, tables_of
+from nodeledger.tables import Table
 from nodeledger.times import now
 from nodeledger.warehouse.engine import timestamp
 from nodeledger.warehouse.inbox import Attempt
@@ -48,37 +49,44 @@ def build(folder: Path, fleet: Fleet, hours: int = YEAR) -> None:
 
     def work(tx: Transaction, change: Change) -> None:
         change.grace = timedelta()
-        first, cursor = timestamp(fleet.time(1 - hours)), tx.connection
-        cursor.execute(f"""
-            create table seats as select node_uid, instance_id as old_id, created_at as since from ({tx.rows("nodes")});
-            create table forebears as
-                select
-                    node_uid as heir, old_id, sha256(node_uid || generation) as secret, {first} as first_at,
-                    since - to_hours({LIFETIME} * generation) as born, born + to_hours({LIFETIME}) as gone
-                from seats, range(1, {hours // LIFETIME + 2}) as generations(generation)
-                where gone > first_at;
-            create table pictures as
-                select row_number() over (order by digest) - 1 as number, *
-                from (select distinct repository, tag, digest, size_bytes, names from ({tx.rows("images")}))
-        """)
-        months = [
-            month for (month,) in cursor.execute("select distinct date_trunc('month', gone) from forebears").fetchall()
-        ]
-        pictures = min(IMAGE_COUNT, cursor.execute("select count(*) from pictures").fetchall()[0][0])
-        for table in tables_of("Node"):
-            current = tx.scan(tx.manifest.current(table.name))
-            for month in months:
-                line = f"select * from forebears where date_trunc('month', gone) = {timestamp(month)}"
-                tx.append(cursor, table.name, _predecessors(table, current, line, pictures))
-            aged = f"""select this.* replace (greatest(since, {first}) as valid_from)
-                       from ({current}) as this join seats using (node_uid)"""
-            tx.set_current(cursor, table.name, aged)
+        add_predecessors(tx, fleet.epoch, hours)
         earlier = f"from ({tx.rows('snapshots')}), range(1, {hours}) as hours(back)"
         tx.append(
-            cursor, "snapshots", f"select * exclude (back) replace (taken_at - to_hours(back) as taken_at) {earlier}"
+            tx.connection,
+            "snapshots",
+            f"select * exclude (back) replace (taken_at - to_hours(back) as taken_at) {earlier}",
         )
 
     transact(warehouse, NO_CONFIG, work)
+
+
+def add_predecessors(tx: Transaction, epoch: datetime, hours: int) -> None:
+    """Extend the history of the nodes that were loaded at `epoch` back in time. The ledger is left to the caller."""
+    first, cursor = timestamp(epoch - timedelta(hours=hours - 1)), tx.connection
+    cursor.execute(f"""
+        create table seats as select node_uid, instance_id as old_id, created_at as since from ({tx.rows("nodes")});
+        create table forebears as
+            select
+                node_uid as heir, old_id, sha256(node_uid || generation) as secret, {first} as first_at,
+                since - to_hours({LIFETIME} * generation) as born, born + to_hours({LIFETIME}) as gone
+            from seats, range(1, {hours // LIFETIME + 2}) as generations(generation)
+            where gone > first_at;
+        create table pictures as
+            select row_number() over (order by digest) - 1 as number, *
+            from (select distinct repository, tag, digest, size_bytes, names from ({tx.rows("images")}))
+    """)
+    months = [
+        month for (month,) in cursor.execute("select distinct date_trunc('month', gone) from forebears").fetchall()
+    ]
+    pictures = min(IMAGE_COUNT, cursor.execute("select count(*) from pictures").fetchall()[0][0])
+    for table in PRIMARY.tables:
+        current = tx.scan(tx.manifest.current(table.name))
+        for month in months:
+            line = f"select * from forebears where date_trunc('month', gone) = {timestamp(month)}"
+            tx.append(cursor, table.name, _predecessors(table, current, line, pictures))
+        aged = f"""select this.* replace (greatest(since, {first}) as valid_from)
+                   from ({current}) as this join seats using (node_uid)"""
+        tx.set_current(cursor, table.name, aged)
 
 
 def _predecessors(table: Table, current: str, line: str, pictures: int) -> str:

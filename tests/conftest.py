@@ -6,8 +6,17 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from nodeledger.cli import main
+from nodeledger.publish.duckdb_file import DuckDBFile
+from nodeledger.warehouse import catalog
 
-pytest_plugins = ["tests.support.s3", "tests.support.apiserver", "tests.support.faulty", "tests.support.demo"]
+pytest_plugins = [
+    "tests.support.s3",
+    "tests.support.apiserver",
+    "tests.support.gcs",
+    "tests.support.azure",
+    "tests.support.faulty",
+    "tests.support.demo",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -28,10 +37,37 @@ def _isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _one_blank_duckdb_file():
+    """Binding every view takes most of a small first load, and gives the same file each time. It is made once."""
+    make, blanks = DuckDBFile._make_blank, {}
+
+    def make_once(self):
+        if self._mode != "tables":
+            return make(self)
+        if catalog.digest() not in blanks:
+            made = make(self)
+            self._commit()
+            blanks[catalog.digest()] = made.read_bytes()
+        path = self._tx.temporary("duckdb")
+        path.write_bytes(blanks[catalog.digest()])
+        return self._attach(path)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(DuckDBFile, "_make_blank", make_once)
+        yield
+
+
 @pytest.fixture
 def warehouse(tmp_path):
     """Where commands look by default. It does not exist yet."""
     return tmp_path / "warehouse"
+
+
+@pytest.fixture(params=["disk", *(pytest.param(cloud, marks=pytest.mark.slow) for cloud in ("s3", "gcs", "azure"))])
+def anywhere(request):
+    """A warehouse's location on each back end."""
+    return request.getfixturevalue("warehouse" if request.param == "disk" else f"{request.param}_warehouse")
 
 
 @pytest.fixture
@@ -49,6 +85,13 @@ def corpus():
     if not os.environ.get("NODELEDGER_CORPUS"):
         pytest.skip("no corpus: set NODELEDGER_CORPUS to a folder of real Node files")
     return Path(os.environ["NODELEDGER_CORPUS"])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "s3_endpoint", "azure_endpoint", "apiserver", "own_apiserver"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,19 +6,24 @@ from pathlib import Path
 import click
 import pytest
 
-from nodeledger.cli import main
-from nodeledger.config import Cluster, Config, Rule
+import nodeledger
+from nodeledger.config import CheckEntry, Cluster, Config, Iceberg, Rule
+from nodeledger.demo import SimulatedFleet
+from scripts.command_reference import COMMON, commands, reference
+from tests.support.nodes import node
 from tests.support.transcripts import check_page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def commands(group=main, prefix=""):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        command = group.get_command(context, name)
-        yield from commands(command, f"{name} ") if isinstance(command, click.Group) else [(prefix + name, command)]
+def read(path):
+    return (ROOT / path).read_text(encoding="utf-8")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", read(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 def test_the_readmes_output_is_real(demo_warehouse, tmp_path):
@@ -26,27 +31,48 @@ def test_the_readmes_output_is_real(demo_warehouse, tmp_path):
     check_page(ROOT / "README.md", tmp_path)
 
 
-@pytest.mark.parametrize("name", [name for name, _ in commands()])
-def test_every_command_has_examples_takes_the_common_options_and_has_its_own_documented(name):
-    command, page = dict(commands())[name], (ROOT / "docs/commands.md").read_text().partition("## Extras")[0]
-    [row] = re.findall(rf"^\| `{name}[ `].*", page, re.MULTILINE)
-    options = {option.opts[0] for option in command.params if isinstance(option, click.Option)}
-    common = {"--warehouse", "--config", "--log-format"}
+def test_the_tutorials_output_is_real(demo_warehouse, tmp_path):
+    (tmp_path / "demo-warehouse").symlink_to(demo_warehouse)
+    clusters = {"prod": [node("a"), node("b"), node("c")], "staging": [node("d")]}
+    with SimulatedFleet(clusters) as fleet:
+        kubeconfig = fleet.write_kubeconfig(tmp_path / "kubeconfig")
+        check_page(ROOT / "docs/tutorial.md", tmp_path, KUBECONFIG=kubeconfig)
+
+
+def test_the_command_reference_is_current():
+    assert read("docs/commands.md") == reference(), "run: make docs"
+
+
+@pytest.mark.parametrize("name", commands())
+def test_every_command_has_examples_takes_the_common_options_and_describes_each_option(name):
+    command = commands()[name]
+    options = {option.opts[0]: option.help for option in command.params if isinstance(option, click.Option)}
     assert "Example" in command.help
-    assert common <= options
-    assert options - common == set(re.findall(r"(?<![\w-])(--?[a-z][\w-]*)", row.split(" | ")[0]))
+    assert set(COMMON) <= set(options)
+    assert [flag for flag, description in options.items() if not description] == []
 
 
-def test_every_setting_is_documented():
-    page = (ROOT / "docs/configuration.md").read_text()
-    assert [key for shape in (Config, Cluster, Rule) for key in shape.__struct_fields__ if f"`{key}`" not in page] == []
+def test_every_setting_has_a_row_that_describes_it():
+    names = re.findall(r"^\| (`.*?) \|.* [^ |][^|]* \|$", read("docs/configuration.md"), re.MULTILINE)
+    described = {*re.findall(r"`(\w+)`", " ".join(names)), "rules", "iceberg"}  # Those two have sections.
+    shapes = (Config, Cluster, Rule, CheckEntry, Iceberg)
+    assert [key for shape in shapes for key in shape.__struct_fields__ if key not in described] == []
+
+
+def test_every_public_name_is_documented():
+    assert [name for name in nodeledger.__all__ if not re.search(rf"`{name}[(`]", read("docs/python.md"))] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in read("README.md")] == []
 
 
 def test_every_link_and_every_test_that_is_cited_exists():
-    tests = "".join(file.read_text() for file in ROOT.glob("tests/**/*.py"))
+    tests = "".join(read(file) for file in ROOT.glob("tests/**/*.py"))
     for page in PAGES:
-        text = page.read_text()
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
-        for name in re.findall(r"`(test_\w+)`", text):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
+        for name in re.findall(r"`(test_\w+)`", read(page)):
             assert f"def {name}(" in tests, f"{page.name}: {name}"

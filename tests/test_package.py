@@ -11,20 +11,24 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "pipelines" / "nodeledger"
-HEAVY = {"duckdb", "polars", "pyarrow", "kubernetes", "dagster", "streamlit", "pandas", "numpy", "boto3", "urllib3"}
+HEAVY = {"duckdb", "polars", "pyarrow", "kubernetes", "dagster", "altair", "pandas", "numpy", "boto3", "urllib3"}
 # A part imports only from later lines.
 LAYERS = [
     {"__init__", "__main__", "definitions"},
     {"cli", "orchestration"},
     {"dashboard", "demo"},
-    {"api", "collect", "importing", "apischema"},
+    {"jobs", "checks", "apischema"},
     {"analytics"},
+    {"maintain"},
     {"load"},
-    {"extract", "flatten"},
+    {"extract", "publish"},
     {"warehouse"},
-    {"cells", "config"},
-    {"tables", "times"},
-    {"errors", "resources"},
+    {"config"},
+    {"kinds"},
+    {"flatten"},
+    {"formatting", "kind"},
+    {"tables", "text", "times"},
+    {"errors", "moved", "package_data"},
 ]
 
 

@@ -10,6 +10,7 @@ tests:
       - {series: 'nodeledger_cluster_last_failure_timestamp_seconds{cluster="a"}', values: 1x120}
       - {series: nodeledger_inbox_oldest_timestamp_seconds, values: 0x120}
       - {series: nodeledger_inbox_set_aside_snapshots, values: 0x120}
+      - {series: nodeledger_load_failing, values: 0x120}
       - {series: nodeledger_status_timestamp_seconds, values: 0+60x120}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 2h, exp_samples: []}
@@ -56,9 +57,51 @@ tests:
           - {labels: '{alertname="NodeledgerInboxNotLoaded"}', value: 1}
           - {labels: '{alertname="NodeledgerStatusMissing"}', value: 1}
 
+  - name: one load that fails is no alarm, and a quarter of an hour of them is
+    interval: 1m
+    input_series:
+      - {series: nodeledger_load_failing, values: 1x9 0x9 1x40}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="NodeledgerLoadsFailing", alertstate="firing"})', eval_time: 30m, exp_samples: []}
+      - expr: count(ALERTS{alertname="NodeledgerLoadsFailing", alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{}', value: 1}
+
   - name: no metrics at all
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="NodeledgerStatusMissing"}', value: 1}
+
+  - name: a finding fires until it ends, and a stale cluster is left to its own alert
+    interval: 1m
+    input_series:
+      - {series: 'nodeledger_findings{check="not_ready", cluster="a"}', values: 2x9 stale}
+      - {series: 'nodeledger_findings{check="not_observed", cluster="b"}', values: 1x20}
+    alert_rule_test:
+      - alertname: NodeledgerFindings
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {check: not_ready, cluster: a, severity: warning}
+            exp_annotations:
+              summary: The check not_ready has 2 open in a.
+              description: Run "nodeledger check --dry-run" to see the findings.
+      - {alertname: NodeledgerFindings, eval_time: 15m}
+
+  - name: a check that fails, a message that cannot be sent, and then no more runs
+    interval: 1m
+    input_series:
+      - {series: 'nodeledger_check_failing{check="mine"}', values: 1x1600}
+      - {series: nodeledger_notify_failing, values: 1x1600}
+      - {series: 'nodeledger_check_timestamp_seconds{check="mine"}', values: 60x1600}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname=~"NodeledgerChecks.*", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="NodeledgerChecksFailing"}', value: 2}
+      - expr: count(ALERTS{alertname="NodeledgerChecksNotRunning", alertstate="firing"})
+        eval_time: 26h10m
+        exp_samples:
+          - {labels: '{}', value: 1}

@@ -1,3 +1,4 @@
+# The output of "nodeledger schema rbac".
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -12,14 +13,26 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch]
-  - apiGroups: [node.k8s.io]
+  - apiGroups: ["node.k8s.io"]
     resources: [runtimeclasses]
     verbs: [list, watch]
-  - apiGroups: [karpenter.sh]
+  - apiGroups: ["google.kubeform.com"]
+    resources: [containernodepools]
+    verbs: [list, watch]
+  - apiGroups: ["container.google.kubeform.com"]
     resources: [nodepools]
     verbs: [list, watch]
-  - apiGroups: [google.kubeform.com]
-    resources: [containernodepools]
+  - apiGroups: ["karpenter.sh"]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.sh"]
+    resources: [nodeclaims]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch]
+  - apiGroups: ["resource.k8s.io"]
+    resources: [resourceslices]
     verbs: [list, watch]
   # Its uid tells a rebuilt cluster from the old one.
   - apiGroups: [""]

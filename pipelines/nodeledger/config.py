@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,52 +10,15 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from nodeledger.errors import UsageError, suggest
-from nodeledger.tables import KINDS
+from nodeledger.flatten.policy import KeyLists
+from nodeledger.flatten.rules import Rule as Rule
+from nodeledger.flatten.rules import built_in_rules
+from nodeledger.kinds import KINDS, PRIMARY, default_kinds
 from nodeledger.times import parse_age
 
 DEFAULT_PATH = Path("nodeledger.toml")
 Positive = Annotated[int, Meta(gt=0)]
 DuckDBMode = Literal["tables", "views", "none"]
-RuleColumn = Literal[
-    "provider",
-    "pool",
-    "instance_type",
-    "instance_id",
-    "region",
-    "zone",
-    "capacity_type",
-    "is_virtual",
-    "node_image",
-    "gpu_count",
-    "gpu_model",
-]
-
-
-class Rule(Struct, frozen=True, omit_defaults=True):
-    """One way to find a derived column. schemas/providers.toml explains the fields."""
-
-    column: RuleColumn
-    label: str | None = None
-    annotation: str | None = None
-    provider_id: str | None = None
-    match: str | None = None
-    value: str | None = None
-    lower: bool = False
-
-    def __post_init__(self) -> None:
-        if [self.label, self.annotation, self.provider_id].count(None) != 2:
-            raise ValueError("a rule needs exactly one of label, annotation and provider_id")
-        if self.provider_id is not None and self.match is not None:
-            raise ValueError("provider_id is itself the pattern, so the rule takes no match")
-        try:
-            pattern = re.compile(self.provider_id or self.match or "")
-        except re.error as error:
-            raise ValueError(f"the rule's pattern is not a regular expression: {error}") from None
-        try:
-            if pattern.pattern:
-                pattern.sub(self.value or "", "")
-        except (re.error, IndexError) as error:
-            raise ValueError(f"the rule's value does not fit its pattern: {error}") from None
 
 
 class Cluster(Struct, frozen=True):
@@ -67,13 +29,37 @@ class Cluster(Struct, frozen=True):
     tags: dict[str, str] = field(default_factory=dict)
 
 
+class CheckEntry(Struct, frozen=True):
+    """A check of the user's own, or with neither `sql` nor `report`, the settings of a built-in one."""
+
+    name: Annotated[str, Meta(pattern=r"\S", max_length=100)]
+    sql: str | None = None
+    report: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    key: str | list[str] | None = None
+    threshold: str | int | None = None
+    enabled: bool = True
+
+
+class Iceberg(Struct, frozen=True):
+    namespace: Annotated[str, Meta(min_length=1)] = "nodeledger"
+    catalog: dict[str, Any] = field(default_factory=dict)
+    location: str | None = None
+    expire_after: str = "1h"
+    timeout: Annotated[float, Meta(gt=0, le=3600)] = 15
+
+    def __repr__(self) -> str:
+        """The catalog's properties hold secrets."""
+        return f"Iceberg(namespace={self.namespace!r}, ...)"
+
+
 class Config(Struct, frozen=True):
     """Every setting, with its default. docs/configuration.md explains them."""
 
     contexts: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
     clusters: dict[str, Cluster] = field(default_factory=dict)
-    kinds: list[str] = field(default_factory=lambda: list(KINDS))
+    kinds: list[str] = field(default_factory=default_kinds)
     timeout: Annotated[float, Meta(gt=0)] = 120
     parallel: Positive = 100
     page_size: Positive = 500
@@ -93,6 +79,19 @@ class Config(Struct, frozen=True):
     rules: list[Rule] = field(default_factory=list)
     pool_clusters: dict[str, str] = field(default_factory=dict)
     demo: bool = False
+
+    extra_kinds: list[str] = field(default_factory=list)
+    threads: Annotated[int, Meta(gt=0, le=1024)] | None = None
+    memory_limit: Annotated[str, Meta(pattern=r"^[1-9]\d{0,5} ?[MG]i?B$")] | None = None
+    bad_conditions: dict[str, bool | Literal["True", "False", "never"]] = field(default_factory=dict)
+    prices: str | None = None
+    checks: list[CheckEntry] = field(default_factory=list)
+    notify: list[str] = field(default_factory=list)
+    iceberg: Iceberg | None = None
+
+    @property
+    def collected_kinds(self) -> list[str]:
+        return list(dict.fromkeys([*self.kinds, *self.extra_kinds]))
 
 
 NO_CONFIG = Config()
@@ -119,6 +118,15 @@ def read_config(source: ConfigSource = None) -> Config:
         raise UsageError(f"{path}: {error}") from None
 
 
+def key_lists(config: Config) -> KeyLists:
+    return KeyLists(**{name: tuple(getattr(config, name)) for name in KeyLists.__struct_fields__})
+
+
+def rules_for(config: Config) -> list[Rule]:
+    """The user's rules, then the built-in ones."""
+    return [*config.rules, *built_in_rules()]
+
+
 def _parse(data: dict[str, Any], folder: Path) -> Config:
     _refuse_unknown(data, Config, "")
     if isinstance(clusters := data.get("clusters"), dict):
@@ -128,15 +136,24 @@ def _parse(data: dict[str, Any], folder: Path) -> Config:
     if isinstance(rules := data.get("rules"), list):
         for rule in rules:
             _refuse_unknown(rule, Rule, " in [[rules]]")
+    if isinstance(checks := data.get("checks"), list):
+        for check in checks:
+            _refuse_unknown(check, CheckEntry, " in [[checks]]")
+    if isinstance(iceberg := data.get("iceberg"), dict):
+        _refuse_unknown(iceberg, Iceberg, " in [iceberg]")
+        _anchor_sqlite(iceberg.get("catalog"), folder)
     _anchor(data, "duckdb_path", folder)
+    _anchor(data, "prices", folder)
     config = msgspec.convert(data, Config)
-    for kind in config.kinds:
+    for kind in config.collected_kinds:
         if kind not in KINDS:
             raise UsageError(f'unknown kind "{kind}". {suggest(kind, KINDS)}')
-    if "Node" not in config.kinds:
-        raise UsageError('kinds must include "Node".')
+    if PRIMARY.name not in config.collected_kinds:
+        raise UsageError(f'kinds must include "{PRIMARY.name}".')
     if config.stale_after is not None:
         parse_age(config.stale_after)
+    if config.iceberg:
+        parse_age(config.iceberg.expire_after)
     return config
 
 
@@ -144,6 +161,13 @@ def _refuse_unknown(table: object, shape: type[Struct], where: str) -> None:
     for key in table if isinstance(table, dict) else ():
         if key not in shape.__struct_fields__:
             raise UsageError(f'unknown key "{key}"{where}. {suggest(key, shape.__struct_fields__)}')
+
+
+def _anchor_sqlite(catalog: object, folder: Path) -> None:
+    """From another working directory, a relative path would name a new, empty catalog."""
+    prefix = "sqlite:///"
+    if isinstance(catalog, dict) and isinstance(uri := catalog.get("uri"), str) and uri.startswith(prefix):
+        catalog["uri"] = prefix + str((folder / uri.removeprefix(prefix)).absolute())
 
 
 def _anchor(table: object, key: str, folder: Path) -> None:

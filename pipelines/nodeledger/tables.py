@@ -1,4 +1,4 @@
-"""The tables and kinds that `schemas/` declares."""
+"""The tables that `schemas/` declares."""
 
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 from msgspec import Struct
 
-from nodeledger.resources import schema_data
+from nodeledger.package_data import schema_data
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -35,8 +35,10 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True):
     """The API field that this column is the home of, from the table's `source`. Other columns are computed."""
     derived: bool = False
     """A pure function of its own row under the rules in force. It takes no part in comparing versions."""
-    keys: Literal["labels", "annotations"] | None = None
+    keys: Literal["labels", "annotations", "nodeSelector"] | None = None
     """Which ignore and redact lists apply to this map."""
+    fill: str | None = None
+    """SQL over a row that was stored before the column existed, for a column that has no path and is not derived."""
 
     @property
     def sql_type(self) -> str:
@@ -47,40 +49,57 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     doc: str
     columns: tuple[Column, ...]
-    role: Literal["history", "ledger", "plain", "cache"] = "history"
+    role: Literal["history", "append_only", "ledger", "plain", "cache"] = "history"
     root: str | None = None
     """The table with one row per object that this table's rows belong to. A root names itself."""
     source: str = ""
     """The list in the document that has one element per row. Empty where paths start at the document."""
     order: tuple[str, ...] = ()
     """How files are sorted, which decides how well they compress."""
+    key: str = "uid"
+    """The column that, with `cluster`, names the object that a row belongs to. A child table has its root's."""
+    name_column: str | None = None
+    """A column that repeats the object's name in each of its tables. A child table has its root's."""
+    row_key: tuple[str, ...] = ()
+    """In a child table, the columns that no two rows of one object share. By default, all of them together."""
+    is_shared: bool = False
+    """Several kinds are stored here, and the column `kind` tells them apart."""
+    entries: Literal["labels", "annotations"] | None = None
+    """The rows are the entries of this map, in the columns `key` and `value`."""
+    latest: tuple[str, ...] = ()
+    """In an append-only table, the columns whose highest values mark an object's latest sighting, before `seen_at`."""
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
     @property
-    def key(self) -> str:
-        """The column that, with `cluster`, names the object that a row belongs to."""
-        return "node_uid" if self.root == "nodes" else "uid"
+    def derived(self) -> list[str]:
+        return [column.name for column in self.columns if column.derived]
+
+    @property
+    def is_appended(self) -> bool:
+        """Its rows have one time and never end, so its current file is empty."""
+        return self.role in ("append_only", "ledger")
+
+    @property
+    def start_column(self) -> str:
+        return "seen_at" if self.role == "append_only" else "valid_from"
+
+    @property
+    def end_column(self) -> str:
+        """The time that its files, other than the current one, are divided by."""
+        return {"append_only": "seen_at", "ledger": "taken_at"}.get(self.role, "valid_to")
+
+    @property
+    def version_key(self) -> list[str]:
+        """The columns that no two rows of the table's whole history share."""
+        if self.role == "history" and (self.root == self.name or self.row_key):
+            return ["cluster", self.key, *["kind"] * self.is_shared, *self.row_key, "valid_from"]
+        return [column.name for column in self.columns if not column.derived and column.name != "valid_to"]
 
     def arrow_schema(self) -> "pa.Schema":
         return pa_schema(self.columns)
-
-
-class Kind(Struct, frozen=True, forbid_unknown_fields=True):
-    name: str
-    group: str
-    versions: tuple[str, ...]
-    """Newest first. The first that a cluster serves is listed."""
-    plural: str
-    table: str
-
-    def api_version(self, version: str) -> str:
-        return f"{self.group}/{version}" if self.group else version
-
-    def list_paths(self) -> list[str]:
-        return [f"/{'apis' if self.group else 'api'}/{self.api_version(v)}/{self.plural}" for v in self.versions]
 
 
 @cache
@@ -102,27 +121,34 @@ def pa_schema(columns: tuple[Column, ...]) -> "pa.Schema":
     return pa.schema(pa.field(column.name, types[column.type], metadata={"doc": column.doc}) for column in columns)
 
 
-def _table(name: str) -> Table:
-    declared: dict[str, Any] = schema_data(f"tables/{name}")
+def declare_table(name: str, declared: dict[str, Any]) -> None:
+    """Add or replace a table, given as in `schemas/tables/`. A root comes before its children."""
     columns = [
-        {"name": column, **(_SHARED[column] if spec == "shared" else spec)}
+        {"name": column, **(_CATALOG["columns"][column] if spec == "shared" else spec)}
         for column, spec in declared["columns"].items()
     ]
-    return msgspec.convert({**declared, "name": name, "columns": columns}, Table)
+    root = TABLES[declared["root"]] if declared.get("root", name) != name else None
+    inherited = {"key": root.key, "name_column": root.name_column} if root else {}
+    table = TABLES[name] = msgspec.convert({**declared, **inherited, "name": name, "columns": columns}, Table)
+    for roles, group in (
+        (("history",), HISTORY),
+        (("append_only",), APPEND_ONLY),
+        (("history", "append_only"), OF_KINDS),
+    ):
+        if table.role in roles:
+            group[name] = table
+    if table.role != "cache":
+        PUBLIC[name] = table
 
+
+TABLES: dict[str, Table] = {}
+HISTORY: dict[str, Table] = {}
+APPEND_ONLY: dict[str, Table] = {}
+OF_KINDS: dict[str, Table] = {}
+"""The tables that snapshots fill: those with history, and the append-only ones."""
+PUBLIC: dict[str, Table] = {}
 
 _CATALOG = schema_data("catalog")
-_SHARED: dict[str, dict[str, Any]] = _CATALOG["columns"]
-
-TABLES: dict[str, Table] = {name: _table(name) for name in _CATALOG["tables"]}
-HISTORY: dict[str, Table] = {name: table for name, table in TABLES.items() if table.role == "history"}
-PUBLIC: dict[str, Table] = {name: table for name, table in TABLES.items() if table.role != "cache"}
-KINDS: dict[str, Kind] = {
-    name: msgspec.convert({"name": name, **declared}, Kind) for name, declared in _CATALOG["kinds"].items()
-}
 SUMMARIES: list[str] = _CATALOG["summaries"]
-
-
-def tables_of(kind: str) -> list[Table]:
-    """The history tables that hold a kind, its root first."""
-    return [table for table in HISTORY.values() if table.root == KINDS[kind].table]
+for _name in _CATALOG["tables"]:
+    declare_table(_name, schema_data(f"tables/{_name}"))

@@ -4,6 +4,10 @@ with stayed as (
     from nodes_at($stop)
     semi join nodes_at($start) using (cluster, node_uid)
     where cluster in $clusters
+        and cluster not in (
+            select cluster from backfilled_periods, unnest([$start, $stop]) as ends(moment)
+            where started_at <= moment and moment < coalesce(ended_at, 'infinity')
+        )
 ),
 
 changed as (

@@ -140,6 +140,15 @@ changes as (
     from changed_taints
 ),
 
+-- One of the two states was backfilled, and the other is real.
+mixed as (
+    select cluster
+    from backfilled_periods
+    group by cluster
+    having bool_or(started_at <= $start and $start < coalesce(ended_at, 'infinity'))
+        <> bool_or(started_at <= $stop and $stop < coalesce(ended_at, 'infinity'))
+),
+
 named as (
     select cluster, node_uid, node_name from later
     union all
@@ -149,3 +158,4 @@ named as (
 select cluster, 'Node' as kind, coalesce(node_name, node_uid) as name, node_uid as uid, event, field, old_value, new_value
 from changes
 join named using (cluster, node_uid)
+where cluster not in (from mixed) or is_known_to_both(event, field, old_value, new_value)

@@ -2,7 +2,7 @@
 -- and `only_type` to one condition.
 create macro condition_episodes_between(start, stop, only_uid := null, only_type := null) as table
 with versions as not materialized (
-    select *, is_bad_condition(type, status) as is_bad
+    select *, is_fault(type, status) as is_bad
     from conditions_history
     where (only_uid is null or node_uid = only_uid) and (only_type is null or type = only_type)
 ),
@@ -77,4 +77,4 @@ select
     case when was_seen then round(hours_between(started_at, least(ended_at, last_ok_at)), 6) end as hours,
     transition_at, was_seen, is_flap, reasons, message
 from (from seen union all from unseen)
-left join (select cluster, max(taken_at) as last_ok_at from observations group by cluster) using (cluster)
+left join (select cluster, max(taken_at) as last_ok_at from landmark_observations() group by cluster) using (cluster)

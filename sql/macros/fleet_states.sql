@@ -1,5 +1,6 @@
--- What fleet_series gives, for times that are already TIMESTAMPTZ.
-create macro fleet_states(first_point, last_point, step) as table
+-- What fleet_series gives, for times that are already TIMESTAMPTZ. It counts the nodes that have the wanted labels,
+-- and groups by those of label_keys too, in the map `labels`.
+create macro fleet_states(first_point, last_point, step, label_keys := []::varchar[], wanted_labels := []::struct(key varchar, allowed varchar[])[]) as table
 with points as materialized (
     from series_points(first_point, last_point, step)
 ),
@@ -12,6 +13,7 @@ edges as (
         coalesce(pool, 'unknown') as pool,
         coalesce(capacity_type, 'unknown') as capacity_type,
         kubelet_minor,
+        only_labels(nodes_history.labels, label_keys) as labels,
         ready,
         is_virtual,
         try_cast(cpu_capacity * 1000 as bigint) as millicores,
@@ -21,27 +23,32 @@ edges as (
         unnest([1, -1]) as sign
     from nodes_history
     where valid_from <= last_point and (valid_to is null or valid_to > first_point)
+        and has_labels(nodes_history.labels, wanted_labels)
 ),
 
 -- Summing before the ASOF join also keeps equal rows out of it, which DuckDB 1.4 would count once.
 moves as (
     select
-        cluster, pool, capacity_type, kubelet_minor, changed_at,
+        cluster, pool, capacity_type, kubelet_minor, labels, changed_at,
         sum(sign * (not is_virtual)::int) as machines,
         sum(sign * (not is_virtual and ready)::int) as ready_machines,
         sum(sign * is_virtual::int) as virtuals,
         sum(sign * millicores::hugeint) filter (not is_virtual) as millicores,
         sum(sign * memory_capacity_bytes::hugeint) filter (not is_virtual) as bytes,
-        sum(sign * gpu_count::bigint) filter (not is_virtual) as gpus
+        sum(sign * gpu_count::bigint) filter (not is_virtual) as gpus,
+        sum(sign) filter (not is_virtual and millicores is null) as no_cpu,
+        sum(sign) filter (not is_virtual and memory_capacity_bytes is null) as no_memory,
+        sum(sign) filter (not is_virtual and gpu_count is null) as no_gpus
     from edges
     group by all
 ),
 
 changes as (
     select
-        m.cluster, pool, capacity_type, kubelet_minor, step_number,
+        m.cluster, pool, capacity_type, kubelet_minor, labels, step_number,
         sum(machines) as machines, sum(ready_machines) as ready_machines, sum(virtuals) as virtuals,
-        sum(millicores) as millicores, sum(bytes) as bytes, sum(gpus) as gpus
+        sum(millicores) as millicores, sum(bytes) as bytes, sum(gpus) as gpus,
+        sum(no_cpu) as no_cpu, sum(no_memory) as no_memory, sum(no_gpus) as no_gpus
     from moves as m
     asof join points as p on p.cluster = m.cluster and p.ts >= m.changed_at
     group by all
@@ -49,7 +56,7 @@ changes as (
 
 totals as (
     select
-        cluster, pool, capacity_type, kubelet_minor,
+        cluster, pool, capacity_type, kubelet_minor, labels,
         step_number as first_step,
         coalesce(lead(step_number) over running, (select max(step_number) + 1 from points)) as next_step,
         sum(machines) over running as machines,
@@ -57,9 +64,12 @@ totals as (
         sum(virtuals) over running as virtuals,
         sum(millicores) over running as millicores,
         sum(bytes) over running as bytes,
-        sum(gpus) over running as gpus
+        sum(gpus) over running as gpus,
+        sum(no_cpu) over running as no_cpu,
+        sum(no_memory) over running as no_memory,
+        sum(no_gpus) over running as no_gpus
     from changes
-    window running as (partition by cluster, pool, capacity_type, kubelet_minor order by step_number)
+    window running as (partition by cluster, pool, capacity_type, kubelet_minor, labels order by step_number)
 ),
 
 filled as (
@@ -77,10 +87,12 @@ select
     coalesce(machines, 0)::bigint as nodes,
     coalesce(ready_machines, 0)::bigint as ready_nodes,
     coalesce(virtuals, 0)::bigint as virtual_nodes,
-    coalesce(millicores, 0)::double / 1000 as cpu_capacity,
-    try_cast(coalesce(bytes, 0) as bigint) as memory_capacity_bytes,
-    coalesce(gpus, 0)::bigint as gpus,
+    known_sum(millicores, no_cpu)::double / 1000 as cpu_capacity,
+    try_cast(known_sum(bytes, no_memory) as bigint) as memory_capacity_bytes,
+    known_sum(gpus, no_gpus)::bigint as gpus,
     is_stale,
-    observed_at
+    observed_at,
+    coalesce(no_gpus, 0)::bigint as unknown_gpu_nodes,
+    labels
 from points
 left join filled using (cluster, step_number)

@@ -84,6 +84,8 @@ from births_and_deaths
 union all
 select observed_at, cluster, node_uid, node_name, pool, event, field, old_value, new_value
 from own_changes
+where is_known_to_both(event, field, old_value, new_value)
+    or (cluster, observed_at) not in (select cluster, unnest([started_at, coalesce(ended_at, 'infinity')]) from backfilled_periods)
 union all
 select
     observed_at, c.cluster, c.node_uid, node_name, pool,

@@ -18,8 +18,8 @@ points as (
     join grid on ts between first_ok_at and stale_at
 )
 
-select p.cluster, step_number, ts, taken_at as observed_at, ts > taken_at + stale_after as is_stale
+select p.cluster, step_number, ts, taken_at as observed_at, ts > taken_at + holds_for(source, stale_after) as is_stale
 from points as p
-asof join snapshot_steps as l on l.cluster = p.cluster and l.taken_at <= p.ts
+asof join snapshot_steps_between(first_point, last_point) as l on l.cluster = p.cluster and l.taken_at <= p.ts
 -- State is carried across a gap only if an observation closes it.
 where status = 'ok' and (next_status = 'ok' or ts <= taken_at + stale_after)

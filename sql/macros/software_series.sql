@@ -4,13 +4,7 @@ create macro software_series(component, start, stop, step) as table
 with edges as (
     select
         cluster,
-        coalesce(nullif(case component
-            when 'kubelet' then kubelet_version
-            when 'kernel' then kernel_version
-            when 'runtime' then container_runtime_version
-            when 'os' then os_image
-            when 'node_image' then node_image
-        end, ''), 'unknown') as version,
+        coalesce(node_component(component, kubelet_version, kernel_version, container_runtime_version, os_image, node_image), 'unknown') as version,
         unnest([valid_from, valid_to]) as changed_at,
         unnest([1, -1]) as sign
     from nodes_history

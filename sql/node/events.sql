@@ -1,8 +1,13 @@
--- A node's events in order, with the flaps that no snapshot saw and the gaps in which nothing could be seen.
+-- A node's events in order, with the Kubernetes Events about it, the flaps that no snapshot saw and the gaps in which
+-- nothing could be seen.
 with story as (
     select observed_at, event, field, old_value, new_value
     from node_events_between($start, $stop, only_uid := $uid)
     where cluster = $cluster
+    union all
+    select last_at, 'reported', reason, null, event_text(message, count)
+    from kube_events_by_node('0001-01-02', '9999-01-01', only_names := names_of_node($cluster, $uid))
+    where cluster = $cluster and node_uid = $uid
     union all
     select started_at, 'flapped', type, null, 'changed back at ' || api_time(transition_at)
     from condition_episodes_between($start, $stop, only_uid := $uid)
@@ -14,4 +19,4 @@ with story as (
 )
 
 from story
-order by observed_at, event = 'not_observed', event, field, new_value, old_value
+order by observed_at, event = 'not_observed', event <> 'reported', event, field, new_value, old_value

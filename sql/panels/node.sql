@@ -1,6 +1,6 @@
--- A node's last version that starts by the window's end, else its first.
-select node_name, pool, instance_type, capacity_type, zone, internal_ip, instance_id, created_at, valid_from, valid_to
+-- The node with this uid, or else the one that had this name at a time, or else the last that had it.
+select node_uid
 from nodes_history
-where cluster in $clusters and node_uid = $node
-order by if(valid_from <= $stop, valid_from, null) desc nulls last, valid_from
+where cluster in $clusters and (node_uid = $node or node_name = $node)
+order by node_uid = $node desc, valid_from <= $at and (valid_to is null or valid_to > $at) desc, valid_from desc
 limit 1

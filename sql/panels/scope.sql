@@ -1,4 +1,7 @@
--- Every cluster, with what the filters and the freshness line need.
-select cluster, state, tags, first_ok_at, greatest(last_ok_at, last_error_at, retired_at) as last_attempt_at
+-- Every cluster, with what the filters, the trends and the freshness line need.
+select
+    cluster, state, tags, nodes, server_version, first_ok_at, last_ok_at, stale_at, stale_after,
+    greatest(last_ok_at, last_error_at, retired_at) as last_attempt_at,
+    exists (from ledger_landmarks() where cluster = clusters.cluster and taken_at > latest_true_time()) as is_future_dated
 from clusters
 order by cluster

@@ -4,16 +4,17 @@
 -- groups: cluster pool capacity_type
 -- trend: added removed
 -- no_row: 0
--- note: These are lower bounds: a node that came and went between two snapshots is not counted.
+-- days: whole
+-- note: These are lower bounds: a node that came and went between two snapshots is not counted. interrupted counts only those last seen with an interruption taint, so 0 proves nothing: see the report interruptions.
 select day, $by
-    sum(added)::bigint as added,
-    sum(removed)::bigint as removed,
-    sum(interrupted)::bigint as interrupted,
-    sum(virtual_added)::bigint as virtual_added,
-    sum(virtual_removed)::bigint as virtual_removed,
+    count(*) filter (is_birth and not is_virtual) as added,
+    count(*) filter (not is_birth and not is_virtual) as removed,
+    count(*) filter (not is_birth and not is_virtual and removal_hint = 'interruption') as interrupted,
+    count(*) filter (is_birth and is_virtual) as virtual_added,
+    count(*) filter (not is_birth and is_virtual) as virtual_removed,
     bool_or(is_stale) as is_stale
-from churn_daily
-join $scope using (cluster)
-where day between utc_day($start) and utc_day($stop)
+from node_moves(since := $earliest)
+join $node_scope using (cluster, node_uid)
+where day between utc_day($start) and utc_day($stop) and scope_from <= moved_at and moved_at < scope_to
 group by all
 order by all

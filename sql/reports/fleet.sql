@@ -3,20 +3,23 @@
 -- range: 30d
 -- groups: cluster pool capacity_type kubelet_minor
 -- trend: nodes
+-- gaps: shown
 select ts, $by
     sum(nodes)::bigint as nodes,
     sum(ready_nodes)::bigint as ready_nodes,
     sum(virtual_nodes)::bigint as virtual_nodes,
-    round(sum(cpu_capacity), 3) as cpu_capacity,
-    round(sum(memory_capacity_bytes) / 2 ** 30, 1) as memory_gib,
-    sum(gpus)::bigint as gpus,
+    round(machine_sum(cpu_capacity, false), 3) as cpu_capacity,
+    round(machine_sum(memory_capacity_bytes, false) / 2 ** 30, 1) as memory_gib,
+    machine_sum(gpus, false)::bigint as gpus,
     count(distinct cluster) as clusters,
     count(distinct cluster) filter (scope.is_stale) as clusters_stale_now,
-    bool_or(series.is_stale) as is_stale
+    bool_or(series.is_stale) as is_stale,
+    sum(unknown_gpu_nodes)::bigint as unknown_gpu_nodes
 from (
-    select * replace (coalesce('1.' || kubelet_minor, 'unknown') as kubelet_minor)
-    from fleet_series($start, $stop, $step)
+    select $labels * replace (coalesce('1.' || kubelet_minor, 'unknown') as kubelet_minor)
+    from fleet_states($start, $stop, $step, label_keys := $label_keys, wanted_labels := $wanted_labels)
 ) as series
-join $scope as scope using (cluster)
+join $scope_periods as scope using (cluster)
+where scope_from <= ts and ts < scope_to
 group by all
 order by all

@@ -1,5 +1,6 @@
 -- Who holds an image, under any of its names?
 --
+-- needs: images
 -- note: A kubelet lists its 50 largest images by default, so a node that is not shown may still hold a small one.
 with held as materialized (
     select cluster, node_uid, names, count(*) over (partition by cluster, node_uid) >= 50 as is_list_capped
@@ -26,7 +27,7 @@ select $by repository, version, cluster,
     count(distinct node_uid) filter (is_list_capped) as with_capped_list,
     is_stale
 from held
-join (from named where $below is null or coalesce(version_key(tag) < version_key($below), true)) using (names)
-join $scope using (cluster)
+join (from named where $below is null or coalesce(compare_versions(tag, $below) < 0, true)) using (names)
+join $node_scope using (cluster, node_uid)
 group by $by repository, version, cluster, is_stale
 order by $by repository, version_key(version), version, cluster

@@ -4,7 +4,7 @@
 -- by: cluster
 with machines as (
     select
-        cluster, ready, is_virtual, cpu_capacity, memory_capacity_bytes, gpu_count,
+        cluster, node_uid, ready, is_virtual, cpu_capacity, memory_capacity_bytes, gpu_count,
         coalesce(columns([
             'pool', 'provider', 'region', 'zone', 'instance_type', 'capacity_type', 'architecture', 'kubelet_version',
             'os_image', 'gpu_model'
@@ -16,11 +16,12 @@ select $by
     count(*) filter (not is_virtual) as nodes,
     count(*) filter (not is_virtual and ready) as ready_nodes,
     count(*) filter (is_virtual) as virtual_nodes,
-    round(coalesce(sum(cpu_capacity) filter (not is_virtual), 0), 3) as cpu_capacity,
-    round(coalesce(sum(memory_capacity_bytes) filter (not is_virtual), 0) / 2 ** 30, 1) as memory_gib,
-    coalesce(sum(gpu_count) filter (not is_virtual), 0)::bigint as gpus,
-    bool_or(is_stale) as is_stale
+    round(machine_sum(cpu_capacity, is_virtual), 3) as cpu_capacity,
+    round(machine_sum(memory_capacity_bytes, is_virtual) / 2 ** 30, 1) as memory_gib,
+    machine_sum(gpu_count, is_virtual)::bigint as gpus,
+    bool_or(is_stale) as is_stale,
+    count(*) filter (not is_virtual and gpu_count is null) as unknown_gpu_nodes
 from machines
-join $scope using (cluster)
+join $node_scope using (cluster, node_uid)
 group by all
 order by all

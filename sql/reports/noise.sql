@@ -2,9 +2,10 @@
 --
 -- range: 7d
 -- groups: cluster
-select $by table_name, key, sum(versions)::bigint as versions, sum(nodes)::bigint as nodes, config_line,
+select $by table_name, key, count(*) as versions, count(distinct (cluster, node_uid)) as nodes, config_line,
     bool_or(is_stale) as is_stale
-from history_noise_between($start, $stop)
-join $scope using (cluster)
+from noisy_versions_between($start, $stop)
+join $node_scope using (cluster, node_uid)
+where scope_from <= valid_from and valid_from < scope_to
 group by all
 order by $by versions desc, table_name, key

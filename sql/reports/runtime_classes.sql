@@ -1,14 +1,28 @@
 -- Which runtime classes can no node run?
+--
+-- needs: RuntimeClass
+-- note: A node that reports no runtime handlers is taken to have them all.
 with fits as (
-    select
+    select $by
         cluster,
         runtime_class as name,
+        is_stale,
         count(*) filter (selector_matches) as selected_nodes,
         count(*) filter (schedulable) as schedulable_nodes,
         -- A node that reports no handlers at all may well have this one.
         count(*) filter (schedulable and handler_reported is not false) as able_nodes
     from runtime_class_nodes
+    join $node_scope using (cluster, node_uid)
     group by all
+),
+
+judged as (
+    from fits
+    union all by name
+    select $labels scope.*, name
+    from (select cluster, name, null::map(varchar, varchar) as labels from runtime_classes anti join fits using (cluster, name))
+    join $scope as scope using (cluster)
+    where len($wanted_labels) = 0
 )
 
 select $by cluster, name as runtime_class, handler,
@@ -20,7 +34,6 @@ select $by cluster, name as runtime_class, handler,
     end as reason,
     is_stale
 from runtime_classes
-left join fits using (cluster, name)
-join $scope using (cluster)
+join judged using (cluster, name)
 where coalesce(able_nodes, 0) = 0
 order by $by cluster, name

@@ -1,9 +1,12 @@
 -- Who runs which kubelet, kernel, runtime, OS or node image, and since when?
 select $by component, version, cluster, pool, nodes, virtual_nodes, first_seen_at, last_seen_at, cleared_at, scope.is_stale
-from software_exposure
+from (select $labels * from software_by_labels($at, label_keys := $label_keys, wanted_labels := $wanted_labels))
 join $scope as scope using (cluster)
 where first_seen_at <= $stop and (cleared_at is null or cleared_at > $start)
+    and (not $is_at or nodes + virtual_nodes > 0)
     and ($component is null or component = $component)
-    and ($match is null or contains(lower(version), lower($match)))
-    and ($below is null or coalesce(version_key(version) < version_key($below), true))
+    and ($match is null or contains(lower(version), lower($match))
+        -- An unknown version may be the one in question. A bare search is spared every pool's unknown node image.
+        or (version = 'unknown' and coalesce($below, $component) is not null))
+    and ($below is null or coalesce(compare_versions(version, $below) < 0, true))
 order by $by component, version_key(version), version, cluster, pool

@@ -1,7 +1,9 @@
 -- How far along is each pool's upgrade, and is its version still supported?
+--
+-- first: cluster pool status
 select $by cluster, pool, server_version, oldest_kubelet, newest_kubelet, on_target, nodes, share_on_target, skew_status,
-    end_of_life, scope.is_stale
-from upgrade_progress
+    end_of_life, scope.is_stale, is_end_of_life, status
+from (select $labels * from upgrades_by_labels(label_keys := $label_keys, wanted_labels := $wanted_labels))
 join $scope as scope using (cluster)
-where nodes > 0 and ($below is null or coalesce(version_key(oldest_kubelet) < version_key($below), true))
-order by $by skew_status in ('ok', 'unknown'), share_on_target, version_key(oldest_kubelet), cluster, pool
+where nodes > 0 and ($below is null or unversioned_nodes > 0 or coalesce(compare_versions(oldest_kubelet, $below) < 0, true))
+order by $by status in ('ok', 'unknown'), share_on_target, version_key(oldest_kubelet), cluster, pool

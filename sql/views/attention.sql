@@ -1,7 +1,7 @@
 -- One row per finding on a node in the latest known state. Ages are taken at the cluster's last observation.
 --
 -- pool: The node's pool, or unknown.
--- finding: not_ready, pressure, condition (any other bad one), cordoned (for a day), stuck_deleting (for an hour), flapping (Ready lost 3 times in a day), gpus_not_allocatable or too_old (90 days).
+-- finding: not_ready, pressure, condition (any other bad one), cordoned (for a day), stuck_deleting (for an hour), flapping (Ready lost 3 times in a day), gpus_not_allocatable or too_old (90 days, unless it is virtual).
 -- since: When it began, as far as is known.
 -- detail: The finding in words.
 -- is_stale: True if the cluster is stale, so the finding may be over.
@@ -9,7 +9,7 @@ create view attention as
 with present as materialized (
     select
         cluster, node_uid, node_name, pool, ready, ready_status, unschedulable, created_at, deletion_requested_at,
-        last_ok_at, stale_at
+        is_virtual, last_ok_at, stale_at
     from nodes
     join cluster_cadence using (cluster)
 ),
@@ -20,7 +20,7 @@ bad as materialized (
         min(least(last_transition_at, valid_from)) as since,
         min(concat_ws(': ', reason, message)) as cause
     from conditions
-    where is_bad_condition(type, status)
+    where is_fault(type, status)
     group by all
 ),
 
@@ -83,7 +83,7 @@ findings as (
     union all
     select cluster, node_uid, 'too_old', created_at, floor(hours_between(created_at, last_ok_at) / 24)::bigint || ' days old'
     from present
-    where hours_between(created_at, last_ok_at) >= 90 * 24
+    where not is_virtual and hours_between(created_at, last_ok_at) >= 90 * 24
 )
 
 select cluster, node_uid, node_name, coalesce(pool, 'unknown') as pool, finding, since, detail, now() > stale_at as is_stale

@@ -11,17 +11,6 @@
 -- virtual_added: Virtual nodes created that day.
 -- virtual_removed: Virtual nodes first missed that day.
 create view churn_daily as
-with moves as (
-    select
-        cluster, pool, capacity_type, is_virtual, lifetime_hours, removal_hint,
-        unnest([true, false]) as is_birth,
-        unnest([
-            case when not preexisting then utc_day(started_at) end,
-            case when ended_by = 'removed' then utc_day(gone_at) end
-        ]) as day
-    from node_lifetimes
-)
-
 select
     day,
     cluster,
@@ -33,6 +22,5 @@ select
     count(*) filter (not is_birth and not is_virtual and removal_hint = 'interruption') as interrupted,
     count(*) filter (is_birth and is_virtual) as virtual_added,
     count(*) filter (not is_birth and is_virtual) as virtual_removed
-from moves
-where day is not null
+from node_moves()
 group by day, cluster, pool, capacity_type

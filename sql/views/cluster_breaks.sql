@@ -4,13 +4,13 @@
 create view cluster_breaks as
 with firsts as (
     select cluster, cluster_uid, min(taken_at) as taken_at
-    from observations
+    from landmark_observations()
     group by all
 ),
 
 retirements as (
     select cluster, taken_at
-    from snapshots
+    from ledger_landmarks()
     where kind = 'Node' and status = 'retired'
 ),
 
@@ -23,7 +23,7 @@ causes as (
     from retirements
     union all
     select o.cluster, min(o.taken_at), 'resumed'
-    from observations as o
+    from landmark_observations() as o
     join retirements as r on r.cluster = o.cluster and r.taken_at < o.taken_at
     group by o.cluster, r.taken_at
     union all

@@ -1,21 +1,21 @@
 -- One row per cluster that has been observed: since when, and how long a silence makes it stale.
 --
 -- first_ok_at: The cluster's first observation.
--- last_ok_at: The cluster's last observation.
+-- last_ok_at: The cluster's last observation, less any that is dated in the future.
 -- server_version: The API server's version, from the latest of the last 21 observations that has one.
 -- stale_after: The setting, else three times the median of the last 20 intervals (45 minutes at least under watch), else a day if there are under 3.
--- stale_at: When the cluster turns stale unless it is observed again.
+-- stale_at: When the cluster turns stale unless it is observed again. 1970 if all its observations are in the future.
 create view cluster_cadence as
 with seen as (
     select
         cluster,
         min(taken_at) as first_ok_at,
-        max(taken_at) as last_ok_at,
-        arg_max(source, taken_at) as last_source,
-        max(epoch_us(taken_at), 21) as recent,
-        arg_max(server_version, taken_at) as server_version,
-        max(taken_at) filter (server_version is not null) as version_at
-    from observations
+        max(true_at) as last_ok_at,
+        arg_max(source, true_at) as last_source,
+        max(epoch_us(true_at), 21) as recent,
+        arg_max(server_version, true_at) as server_version,
+        max(true_at) filter (server_version is not null) as version_at
+    from (select *, case when taken_at <= latest_true_time() then taken_at end as true_at from landmark_observations())
     group by cluster
 ),
 
@@ -43,5 +43,5 @@ select
     last_ok_at,
     case when epoch_us(version_at) >= recent[-1] then server_version end as server_version,
     stale_after,
-    last_ok_at + stale_after as stale_at
+    coalesce(last_ok_at + stale_after, to_timestamp(0)) as stale_at
 from paced

@@ -1,4 +1,4 @@
--- One row per unbroken period in which a node's condition was bad, by is_bad_condition(), flaps between snapshots
+-- One row per unbroken period in which a node's condition was bad, by is_fault(), flaps between snapshots
 -- included. condition_episodes_between(start, stop) reads a range faster.
 --
 -- type: The condition, such as Ready or DiskPressure.

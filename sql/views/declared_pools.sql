@@ -9,7 +9,7 @@
 -- zones: What its counts are multiplied by: the zones it declares, else those with nodes, else 3 in a region, else 1.
 create view declared_pools as
 with known as (
-    select distinct cluster as known_name from observations
+    select distinct cluster as known_name from landmark_observations()
 ),
 
 -- A declaration may leave out its project or location. It still finds its cluster if only one fits.
@@ -32,7 +32,8 @@ placed as (
             case when project is not null and location is not null then context_name end,
             known_name, context_name, target_cluster, p.cluster
         ) as cluster,
-        pool, p.cluster as declared_in, p.uid, kind = 'ContainerNodePool' as is_per_zone, zone_count, location
+        pool, p.cluster as declared_in, p.uid, zone_count, location,
+        kind in ('ContainerNodePool', 'KubeformNodePool') as is_per_zone
     from node_pools as p
     left join settings on settings.name = 'pool_cluster' and settings.key = target_cluster
     left join known on known_name = target_cluster

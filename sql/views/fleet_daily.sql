@@ -1,5 +1,6 @@
 -- One row per UTC midnight, cluster, pool, capacity type and kubelet minor: the state at that time. An empty cluster
 -- has one row of zeros. There are no rows before a cluster's first observation, nor after its last has gone stale.
+-- fleet_daily_range has each day's minimum, mean and peak.
 --
 -- ts: The time.
 -- pool: The pool, or unknown.
@@ -9,16 +10,17 @@
 -- virtual_nodes: Fargate and virtual-kubelet nodes, which are in no other total.
 -- cpu_capacity: Their CPU capacity in cores.
 -- memory_capacity_bytes: Their memory capacity.
--- gpus: Their physical GPUs.
+-- gpus: Their physical GPUs, as far as they can be counted. NULL if none can.
 -- is_stale: True in a gap: the state is carried forward from an observation older than the cluster's stale_after.
 -- observed_at: The last observation at or before ts.
+-- unknown_gpu_nodes: Nodes whose GPUs cannot be counted, and are not in gpus.
 create view fleet_daily as
 with record as (
     select make_timestamptz(epoch_us(date_trunc('day', make_timestamp(epoch_us(min(taken_at))))::timestamp)) as starts_at
-    from observations
+    from landmark_observations()
 )
 
 select
     ts, cluster, pool, capacity_type, kubelet_minor, nodes, ready_nodes, virtual_nodes, cpu_capacity,
-    memory_capacity_bytes, gpus, is_stale, observed_at
+    memory_capacity_bytes, gpus, is_stale, observed_at, unknown_gpu_nodes
 from fleet_states((select starts_at from record), now(), interval 1 day)

@@ -13,8 +13,9 @@
 -- gpu_hours: hours times the most physical GPUs that it ever showed. 0 for a virtual node.
 -- gpu_hours_min: The same for hours_min.
 -- gpu_hours_max: The same for hours_max.
+-- memory_gib_hours: hours times its memory in GiB. 0 for a virtual node.
 create view node_hours_daily as
 select
     day, cluster, node_uid, node_name, provider, region, zone, pool, instance_type, capacity_type, instance_id, is_virtual,
-    hours_min, hours_max, hours, cpu_hours, gpu_hours, gpu_hours_min, gpu_hours_max
+    hours_min, hours_max, hours, cpu_hours, gpu_hours, gpu_hours_min, gpu_hours_max, memory_gib_hours
 from node_hours_between('0001-01-01', '9999-01-01')

@@ -5,7 +5,7 @@
 -- pool: The pool.
 -- field: node_count, machine_type, version, spot, labels, taints, accelerators, requirements, or cluster if that was never observed.
 -- declared: What the pool declares. GKE's counts are per zone, and an autoscaler's bounds read 1..5.
--- observed: What its nodes have instead, or absent. A pool with no nodes has a node_count of 0.
+-- observed: What its nodes have instead, or absent. A pool with no nodes has a node_count of 0, unless it may scale to none.
 -- nodes: How many nodes that is about.
 -- declared_in: The cluster that holds the declaration.
 create view pool_drift as
@@ -79,7 +79,8 @@ differences as (
     select cluster, pool, declared_in, 'node_count', declared, '0', 0
     from bounds
     anti join zone_sizes using (declared_in, uid)
-    where is_observed and most is distinct from 0
+    -- Karpenter adds nodes only on demand. A GKE pool that declares no size at all is still meant to have some.
+    where is_observed and (fewest > 0 or (is_per_zone and declared = 'any'))
     union all
     select cluster, pool, declared_in, 'cluster', cluster, 'absent', 0
     from pools
@@ -109,7 +110,7 @@ differences as (
     where found is null or not list_contains(found, declared)
     union all
     select cluster, pool, declared_in, 'accelerators', concat_ws(' x ', wanted.count, wanted.type),
-        concat_ws(' x ', gpu_count, gpu_model), 1
+        concat_ws(' x ', coalesce(gpu_count::varchar, 'unknown'), gpu_model), 1
     from (select *, unnest(from_json(accelerators, '[{"type": "varchar", "count": "int"}]')) as wanted from members)
     where wanted.count <> gpu_count or wanted.type <> node_labels['cloud.google.com/gke-accelerator']
     union all

@@ -12,7 +12,7 @@
 -- unknown_capacity_share: The share whose capacity type nothing says.
 -- cpu_capacity: CPU capacity in cores.
 -- memory_capacity_bytes: Memory capacity.
--- gpus: Physical GPUs.
+-- gpus: Physical GPUs, of the nodes whose count is known. NULL if only unknown_gpu_nodes have any.
 -- cpu_reserved_share: The share of CPU capacity that pods may not use.
 -- memory_reserved_share: The share of memory capacity that pods may not use.
 -- nodes_by_zone: How many nodes each zone has.
@@ -20,80 +20,14 @@
 -- oldest_node: The name of its oldest node.
 -- oldest_created_at: When that node was created.
 -- emptied_at: When its last node went, if it has none.
--- virtual_nodes: Fargate and virtual-kubelet nodes.
+-- virtual_nodes: Virtual nodes, such as Fargate's and virtual-kubelet's.
 -- is_stale: True if the cluster is stale.
+-- unknown_gpu_nodes: Nodes that have GPUs and do not say how many.
+-- accelerators: Accelerators that are not GPUs. NULL if some node does not say how many it has.
 create view pool_summary as
-with past as (
-    select
-        cluster,
-        coalesce(pool, 'unknown') as pool,
-        count(*) filter (valid_to is null and is_virtual) as virtual_nodes,
-        case when count(*) = count(valid_to) then max(valid_to) end as emptied_at
-    from nodes_history
-    group by all
-),
-
-machines as (
-    select
-        cluster,
-        coalesce(pool, 'unknown') as pool,
-        count(*) as nodes,
-        count(*) filter (ready) as ready_nodes,
-        list_sort(list(distinct coalesce(instance_type, 'unknown'))) as instance_types,
-        list_sort(list(distinct coalesce(kubelet_version, 'unknown'))) as kubelet_versions,
-        round(count(*) filter (capacity_type = 'spot') / count(*), 4) as spot_share,
-        round(count(*) filter (capacity_type is null) / count(*), 4) as unknown_capacity_share,
-        round(sum(cpu_capacity), 3) as cores,
-        try_cast(sum(memory_capacity_bytes) as bigint) as bytes,
-        sum(gpu_count)::bigint as gpus,
-        sum(cpu_capacity - cpu_allocatable) as cores_reserved,
-        sum(memory_capacity_bytes::hugeint - memory_allocatable_bytes) as bytes_reserved,
-        histogram(coalesce(zone, 'unknown')) as nodes_by_zone,
-        first(node_name order by created_at, node_name) as oldest_node,
-        min(created_at) as oldest_created_at
-    from nodes
-    where not is_virtual
-    group by all
-),
-
-declared as (
-    select
-        d.cluster,
-        d.pool,
-        max(node_count::bigint * zones) as declared_nodes,
-        max(min_nodes::bigint * zones) as min_nodes,
-        max(max_nodes::bigint * zones) as max_nodes
-    from declared_pools as d
-    join node_pools as p on p.cluster = d.declared_in and p.uid = d.uid
-    group by all
-)
-
 select
-    cluster,
-    pool,
-    coalesce(m.nodes, 0) as nodes,
-    coalesce(m.ready_nodes, 0) as ready_nodes,
-    declared_nodes,
-    min_nodes,
-    max_nodes,
-    coalesce(instance_types, []) as instance_types,
-    coalesce(kubelet_versions, []) as kubelet_versions,
-    spot_share,
-    unknown_capacity_share,
-    case when m.nodes is null then 0 else cores end as cpu_capacity,
-    case when m.nodes is null then 0 else bytes end as memory_capacity_bytes,
-    coalesce(gpus, 0) as gpus,
-    round(cores_reserved / nullif(cores, 0), 4) as cpu_reserved_share,
-    round(bytes_reserved / nullif(bytes, 0), 4) as memory_reserved_share,
-    nodes_by_zone,
-    round(list_max(map_values(nodes_by_zone)) / m.nodes, 4) as largest_zone_share,
-    oldest_node,
-    oldest_created_at,
-    emptied_at,
-    coalesce(past.virtual_nodes, 0) as virtual_nodes,
-    state = 'stale' as is_stale
-from past
-full join declared using (cluster, pool)
-left join machines as m using (cluster, pool)
-join (select cluster, state from clusters) using (cluster)
-where state not in ('retired', 'never_seen')
+    cluster, pool, nodes, ready_nodes, declared_nodes, min_nodes, max_nodes, instance_types, kubelet_versions, spot_share,
+    unknown_capacity_share, cpu_capacity, memory_capacity_bytes, gpus, cpu_reserved_share, memory_reserved_share,
+    nodes_by_zone, largest_zone_share, oldest_node, oldest_created_at, emptied_at, virtual_nodes, is_stale,
+    unknown_gpu_nodes, accelerators
+from pools_by_labels()

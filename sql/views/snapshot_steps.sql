@@ -4,7 +4,8 @@
 -- next_at: The time of the next one. NULL for the last.
 -- next_status: The status of the next one.
 create view snapshot_steps as
-select cluster, taken_at, status, lead(taken_at) over in_turn as next_at, lead(status) over in_turn as next_status
+select cluster, taken_at, status, lead(taken_at) over in_turn as next_at, lead(status) over in_turn as next_status,
+    source
 from snapshots
 where kind = 'Node' and status in ('ok', 'retired')
 window in_turn as (partition by cluster order by taken_at)

@@ -3,13 +3,15 @@
 import random
 
 import pytest
+from nodeledger.load.maintain import forget
 
 from nodeledger.config import Config
-from nodeledger.load.maintain import forget
 from nodeledger.warehouse.location import Warehouse
 from tests.support.model import assert_summaries_match_views
 from tests.support.nodes import hour, load, node, put, rows
 from tests.support.views import VIRTUAL, fail, gpus, labels, retire, taints
+
+pytestmark = pytest.mark.slow
 
 CONFIG = Config(duckdb="none")
 

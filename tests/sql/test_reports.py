@@ -64,9 +64,12 @@ ANSWERS = [
     ("attention --match READY", "cluster", []),
     ("churn", "day added removed interrupted", [("2026-01-02", 1, 0, 0), ("2026-01-03", 0, 1, 1)]),
     ("clusters", "cluster nodes virtual_nodes error", [("eu", 2, 1, None), (ODD, 0, 0, None), ("us", 1, 0, None)]),
+    ("departures", "day cluster cause nodes", [("2026-01-03", "us", "interrupted", 1)]),
+    ("interruptions --by cluster", "cluster interruptions per_node_hour", [("eu", None, None), ("us", 1, None)]),
     ("drift --cluster eu", "cluster field observed", [("eu", "node_count", "2"), ("nowhere", "cluster", "absent")]),
     ("events --cluster us", "node_name event", [("g", "added"), ("s", "removed")]),
     ("events --match ready --to 2026-01-02", "node_name new_value", [("a", "False"), ("b", "False")]),
+    ("exposure --component kernel --affected <5.15", "node_name ongoing", [("a", True), ("s", False)]),
     (
         "fleet",
         "ts nodes ready_nodes gpus clusters",
@@ -111,6 +114,9 @@ ANSWERS = [
         [("prod", "2026-01-01", 12), ("test", "2026-01-01", 3)],
     ),
     ("noise", "table_name key versions", [("conditions", "Ready", 4), ("annotations", "lease", 2)]),
+    ("cost --cluster eu", "pool cost unpriced_hours", [("unknown", None, 48), ("web", None, 96)]),
+    ("impact --cluster eu", "event workload nodes", [("incident", None, 2)]),
+    ("utilisation --cluster eu", "pool cpu_percent", [("web", None)]),
     ("pools --cluster us", "pool nodes", [("train", 1), ("web", 0)]),
     ("runtime-classes", "cluster runtime_class", [("eu", "kata")]),
     ("software --component kernel --below 5.15", "version cluster nodes", [("5.4.0", "eu", 1), ("unknown", "us", 0)]),
@@ -134,6 +140,7 @@ def test_every_report_is_listed_tested_and_documented(cli):
 @pytest.mark.parametrize("name", reports())
 def test_a_report_groups_by_a_tag_and_its_sql_gives_the_same_rows(run, cli, recorded, name):
     flags = [name, "--by", "team", *(word for column in reports()[name].groups.split() for word in ("--by", column))]
+    flags += [f"--{option}={value}" for option, value in reports()[name].example.items()]
     shown = run(*flags, "--show-sql").stdout
     results = run(*flags, "-o", "json"), cli("sql", shown, "-o", "json", "--warehouse", recorded)
     ours, theirs = ([row | {"age": 0, "hours": 0} for row in json.loads(result.stdout)] for result in results)
@@ -174,16 +181,17 @@ def test_any_tag_can_be_grouped_by(report):
         ("pools --tag team", 2, "KEY=VALUE"),
         ("pools --cluster eu --tag env=test", 1, "No cluster matches all of"),
         ("pools --by teem", 2, 'Did you mean "team"?'),
-        ("pools --at 1d", 2, "These take --at: images, inventory"),
+        ("pools --at 1d", 2, "These take --at: exposure, images, "),
         ("churn --from yesterday", 2, "is not a time. Write it like"),
         ("churn --from 1d --to 2d", 2, "is after --to"),
-        ("fleet --step 0s", 2, "longer --step"),
+        ("fleet --step 0s", 2, "--step must be longer than 0s"),
+        ("fleet --step 1s --from 30d", 2, "longer --step"),
         ("fleet --step 1s", 2, "longer --step"),
         ("software --below old", 2, "takes a version"),
         ("inventory --at 2020-01-01", 0, "The nearest observation is at 2026-01-01T00:00:00Z"),
         ("churn --to 0001-01-01", 0, "The nearest observation"),
         ("attention --fail-if-rows", 1, "has 1 row"),
-        ("attention --fail-if-rows --cluster eu", 0, "stale, last observed at 2026-01-03T00:00Z: eu\n"),
+        ("attention --fail-if-rows --cluster eu", 3, "stale, last observed at 2026-01-03T00:00Z: eu\n"),
     ],
 )
 def test_messages(run, command, status, message):
@@ -207,3 +215,19 @@ def test_a_fresh_fleet_has_a_trend_at_once_and_a_cleared_version_passes_the_chec
     assert (cli(*check).exit_code, cli(*check, "--from", "1d").exit_code) == (0, 1)
     assert cli("prune", "--before", "90m").exit_code == 0
     assert "the history was pruned before" in cli("report", "events").stderr
+
+
+def test_a_version_that_is_unknown_passes_no_gate(cli, warehouse):
+    known = node("known", info={"kernelVersion": "6.1.0"})
+    put(warehouse, "c", ago(1), [known, node("bare", info={"kubeletVersion": ""})], server_version="v1.33.3")
+    load(warehouse)
+
+    def gate(command, column):
+        result = cli("report", *command.split(), "--fail-if-rows", "-o", "json")
+        return result.exit_code, [row[column] for row in json.loads(result.stdout)]
+
+    assert gate("upgrades --below 1.30", "skew_status") == (1, ["unknown"])
+    assert gate("software --component kernel --match 4.19 --below 4.19.200", "version") == (1, ["unknown"])
+    assert gate("software --component kernel --match 4.19", "version") == (1, ["unknown"])
+    assert "kernel" in gate("software --match 4.19 --below 4.19.200", "component")[1]
+    assert gate("software --match 6.1", "version") == (1, ["6.1.0"])

@@ -144,7 +144,7 @@ class ApiServer:
         spec = {
             "group": kind.group,
             "scope": "Namespaced" if namespaced else "Cluster",
-            "names": {"kind": kind.name, "plural": kind.plural},
+            "names": {"kind": kind.api_kind, "plural": kind.plural},
             "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
         }
         self.create(CRDS, {"metadata": {"name": f"{kind.plural}.{kind.group}"}, "spec": spec})

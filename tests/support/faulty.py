@@ -2,7 +2,9 @@
 
 import json
 import threading
+import time
 from contextlib import suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
@@ -11,9 +13,9 @@ import pytest
 from msgspec.structs import replace
 
 from nodeledger.config import Config
-from nodeledger.extract import client
-from nodeledger.extract.fleet import extract
-from nodeledger.extract.targets import resolve_targets
+from nodeledger.extract.api import client
+from nodeledger.extract.api.fleet import extract
+from nodeledger.extract.api.targets import resolve_targets
 from nodeledger.warehouse.location import Warehouse
 from tests.support.apiserver import write_kubeconfig
 from tests.support.nodes import node
@@ -28,6 +30,10 @@ class Request(NamedTuple):
     headers: dict
 
 
+def http_date(seconds_ahead=0):
+    return formatdate(time.time() + seconds_ahead, usegmt=True)
+
+
 def reply(body, status=200, **headers):
     content = body if isinstance(body, bytes) else json.dumps(body).encode()
     return stream(lambda: [content], status, **{"Content_Length": len(content), **headers})
@@ -37,8 +43,8 @@ def stream(chunks, status=200, **headers):
     """A reply whose body is what `chunks()` yields. It ends by closing the connection."""
 
     def send(handler):
-        handler.send_response(status)
-        for name, value in headers.items():
+        handler.send_response_only(status)
+        for name, value in {"Date": http_date(handler.server.ahead), **headers}.items():
             handler.send_header(name.replace("_", "-"), str(value))
         handler.end_headers()
         for chunk in chunks():
@@ -61,13 +67,17 @@ def plugin(script, *args, **settings):
 
 
 class Faulty(ThreadingHTTPServer):
-    """Each cluster is a path prefix. Its requests for nodes get its replies in turn, and the last one ever after."""
+    """Each cluster is a path prefix. Its requests for nodes get its replies in turn, and the last one ever after.
+
+    `paths` has the replies to other requests, which otherwise get a 404. `ahead` is the seconds that its clock is fast.
+    """
 
     request_queue_size = 128
 
     def __init__(self, kubeconfig):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.kubeconfig, self.contexts, self.replies, self.requests = kubeconfig, {}, {}, []
+        self.paths, self.ahead, self.others = {}, 0, []
         self.closing = threading.Event()
 
     def add(self, name, *replies, user=None, **cluster):
@@ -90,7 +100,8 @@ class _Handler(BaseHTTPRequestHandler):
         cluster, _, path = address.path[1:].partition("/")
         with suppress(ConnectionError):
             if path != "api/v1/nodes":
-                return refusal(404)(self)
+                self.server.others.append(f"/{path}")
+                return self.server.paths.get(f"/{path}", refusal(404))(self)
             self.server.requests.append(Request(cluster, dict(parse_qsl(address.query)), dict(self.headers)))
             replies = self.server.replies[cluster]
             return (replies.pop(0) if len(replies) > 1 else replies[0])(self)

@@ -5,7 +5,7 @@ from collections import Counter
 from hypothesis import strategies as st
 
 from nodeledger.analytics.connection import Reader
-from nodeledger.load.summaries import CLUSTERS
+from nodeledger.publish.summaries import CLUSTERS
 from nodeledger.tables import SUMMARIES
 from nodeledger.warehouse.engine import scan
 from tests.support.nodes import hour, node

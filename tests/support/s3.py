@@ -1,6 +1,7 @@
 """A real S3 server on loopback: SeaweedFS. A pytest plugin."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -67,16 +68,14 @@ def s3_endpoint(tmp_path_factory):
 
 
 @pytest.fixture
-def s3_warehouse(s3_endpoint, monkeypatch):
-    """An s3:// location that holds nothing yet, with the AWS variables set for it."""
+def s3_warehouse(s3_endpoint, tmp_path, monkeypatch):
+    """An s3:// location that holds nothing yet, with the AWS variables set for it and none of the developer's."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "aws-config"))
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "aws-credentials"))
     for name, value in {"ACCESS_KEY_ID": KEY, "SECRET_ACCESS_KEY": SECRET, "ENDPOINT_URL": s3_endpoint}.items():
         monkeypatch.setenv(f"AWS_{name}", value)
     monkeypatch.setenv("AWS_REGION", "us-east-1")
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     return f"s3://{BUCKET}/{uuid.uuid4().hex}"
-
-
-@pytest.fixture(params=["disk", "s3"])
-def anywhere(request):
-    """A warehouse's location on each back end."""
-    return request.getfixturevalue("warehouse" if request.param == "disk" else "s3_warehouse")

@@ -1,11 +1,14 @@
 """Files as kubectl and people save them."""
 
+import io
 import json
+import tarfile
+import zipfile
 from pathlib import Path
 
 import yaml
 
-from nodeledger.extract.saved.path import read_path
+from nodeledger.extract.files.path import read_path
 from tests.support.nodes import hour, node
 
 
@@ -33,11 +36,34 @@ def as_yaml(*documents):
 
 def save(name, content):
     """Write bytes, text or a document under the working directory, which is the test's own."""
-    if not isinstance(content, bytes):
-        content = (content if isinstance(content, str) else json.dumps(content, indent=4)).encode()
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_bytes(content)
+    Path(name).write_bytes(_as_bytes(content))
     return name
+
+
+def pack(name, files, form):
+    """Save these files, by their paths, as a folder, zip, tar or tar.gz."""
+    files = {path: _as_bytes(content) for path, content in files.items()}
+    if form == "folder":
+        for path, content in files.items():
+            save(f"{name}/{path}", content)
+    elif form == "zip":
+        with zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as archive:
+            for path, content in files.items():
+                archive.writestr(path, content)
+    else:
+        with tarfile.open(name, "w:gz" if form == "tar.gz" else "w") as archive:
+            for path, content in files.items():
+                member = tarfile.TarInfo(path)
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+    return name
+
+
+def _as_bytes(content):
+    if isinstance(content, bytes):
+        return content
+    return (content if isinstance(content, str) else json.dumps(content, indent=4)).encode()
 
 
 def read(path, **options):

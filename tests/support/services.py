@@ -47,7 +47,7 @@ def redis_server():
     require("redis-server")
     port = free_port()
     with running("redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--loglevel", "warning"):
-        eventually(lambda: _is_open(port))
+        eventually(lambda: is_open(port))
         yield f"redis://127.0.0.1:{port}/0"
 
 
@@ -74,6 +74,6 @@ def postgres_server():
                 server.wait()
 
 
-def _is_open(port):
+def is_open(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

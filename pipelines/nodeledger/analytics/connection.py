@@ -4,10 +4,11 @@ import tempfile
 import uuid
 
 from nodeledger.tables import HISTORY, Table
-from nodeledger.warehouse import catalog
+from nodeledger.warehouse import catalog, landmarks
 from nodeledger.warehouse.engine import Connection, literal, open_engine, scan, timestamp
 from nodeledger.warehouse.location import Location, Warehouse
-from nodeledger.warehouse.manifest import DataFile
+from nodeledger.warehouse.manifest import DataFile, for_scan
+from nodeledger.warehouse.stored import stored_rows
 
 
 class Reader:
@@ -41,27 +42,32 @@ class Reader:
     def _install(self, names: list[str]) -> Connection:
         for name in (name for name in names if name not in self._installed):
             if name.endswith("_at") and (table := name.removesuffix("_at")) in HISTORY:
-                self.connection.execute(catalog.at_macro(table, self._files_ending_after_moment(table)))
+                self.connection.execute(catalog.at_macro(table, self._files_ending_after_moment(HISTORY[table])))
+            elif name == "ledger_landmarks" and (cache := landmarks.cached(self.warehouse, self.manifest)):
+                rows = scan(self.warehouse.storage.url(file.name) for file in cache)
+                self.connection.execute(f"create macro {name}() as table {rows}")
             else:
                 catalog.install(self.connection, [name], self._source)
             self._installed.add(name)
         return self.connection
 
-    def _files_ending_after_moment(self, table: str) -> str:
+    def _files_ending_after_moment(self, table: Table) -> str:
         """DuckDB applies a filter on the file's name before it opens the file, so T_at never fetches older ones."""
-        url, files = self.warehouse.storage.url, self._files(table)
+        files = self._files(table.name)
         ends = ", ".join(timestamp(file.high) if file.high else "'infinity'::timestamptz" for file in files)
         names = ", ".join(literal(file.name.rpartition("/")[2]) for file in files)
         is_needed = f"[{ends}][list_position([{names}], parse_filename(filename))] > utc(moment)"
-        return f"({scan(url(file.name) for file in files)} where {is_needed})"
+        return f"({stored_rows(self.warehouse.storage, self.manifest, table, files, is_needed)})"
 
     def _files(self, table: str) -> list[DataFile]:
         """The current file comes first, since DuckDB opens the first for its schema."""
         return [*self.manifest.current(table), *self.manifest.select(table, current=False)]
 
     def _source(self, table: Table, whole: bool) -> str:
-        files = self._files(table.name) if whole else self.manifest.current(table.name)
-        return scan(self.warehouse.storage.url(file.name) for file in files)
+        files = for_scan(self._files(table.name)) if whole else self.manifest.current(table.name)
+        if not any(file.rows for file in files):
+            files = []  # When DuckDB knows that a table is empty, it drops all that is joined to it from the plan.
+        return stored_rows(self.warehouse.storage, self.manifest, table, files)
 
 
 def connect(warehouse: Location = None) -> Connection:

@@ -6,13 +6,15 @@ from datetime import datetime
 from typing import Any
 
 from nodeledger.analytics.connection import Reader
+from nodeledger.analytics.selection import END_OF_TIME, Selection
+from nodeledger.analytics.unobserved import doubts
 from nodeledger.errors import NodeledgerError, UsageError, suggest
-from nodeledger.resources import statement
-from nodeledger.tables import KINDS
+from nodeledger.kinds import KINDS
+from nodeledger.package_data import names_in, statement
+from nodeledger.tables import Table
 from nodeledger.times import rfc3339
-from nodeledger.warehouse.engine import Connection
+from nodeledger.warehouse.engine import Connection, identifier
 
-END_OF_TIME = "9999-12-31"
 # Readers disagree on which bare words are numbers, times or booleans, so only what none of them converts goes bare.
 _BARE = re.compile(
     r"(?!(?:y|n|yes|no|on|off|true|false|null|nan|inf|e\d+)$)[a-z][\w./@:+ -]*", re.IGNORECASE | re.ASCII
@@ -33,15 +35,24 @@ def documents_at(
 
 def overview(reader: Reader, kind: str, cluster: str, at: datetime | None, name: str | None = None) -> Connection:
     """The same objects as a table."""
-    query = f"select * from ({statement(f'get/{KINDS[kind].table}')}) where $name is null or name = $name order by all"
+    query = f"select * from ({_overview_query(KINDS[kind].root)}) where $name is null or name = $name order by all"
     return reader.query(query, {"at": at or END_OF_TIME, "cluster": cluster, "name": name})
+
+
+def _overview_query(table: Table) -> str:
+    if table.name in names_in("sql", "get"):
+        return statement(f"get/{table.name}")
+    hidden = ("cluster", "name", table.key, "valid_from", "valid_to")
+    plain = (identifier(c.name) for c in table.columns if c.type not in ("json", "map") and c.name not in hidden)
+    return f"select {', '.join(['name', *plain])} from {table.name}_at($at) where cluster = $cluster"
 
 
 def kind_named(resource: str) -> str:
     """A kind, from its name as kubectl or the tables spell it. Either kind of pool stands for both."""
-    spellings = {"no": "Node", "pools": "NodePool"}
+    spellings: dict[str, str] = {}
     for kind in KINDS.values():
-        spellings |= dict.fromkeys((kind.plural, kind.name.lower()), kind.name)
+        names = (kind.plural, kind.name.lower(), kind.table.replace("_", ""), *kind.short_names)
+        spellings |= dict.fromkeys(names, kind.name)
     word = resource.lower().replace("_", "").replace("-", "")
     if word not in spellings:
         raise UsageError(
@@ -61,23 +72,29 @@ def known_cluster(reader: Reader, cluster: str | None) -> str:
     return known[0] if cluster is None else cluster
 
 
-def caveat(reader: Reader, kind: str, cluster: str, at: datetime | None) -> str | None:
-    """Why an empty answer does not mean an empty cluster."""
+def caveats(reader: Reader, kind: str, cluster: str, at: datetime | None) -> list[str]:
+    """Why these objects may not be those that the cluster had."""
     kinds = [other.name for other in KINDS.values() if other.table == KINDS[kind].table]
     [(first,)] = reader.query(
         "select min(taken_at) from snapshots where cluster = ? and list_contains(?, kind) and status = 'ok'",
         [cluster, kinds],
     ).fetchall()
     if first is None:
-        return f"{cluster} has no good snapshot of {KINDS[kind].plural}."
-    return f"{cluster} was first observed at {rfc3339(first)}." if at and at < first else None
+        return [f"{cluster} has no good snapshot of {KINDS[kind].plural}."]
+    if at and at < first:
+        return [f"{cluster} was first observed at {rfc3339(first)}."]
+    selection = Selection(reader)
+    selection.clusters = [each for each in selection.clusters if each.name == cluster]
+    if not selection.clusters:  # Only other kinds than nodes were imported.
+        return []
+    return doubts(selection, at, at, [] if KINDS[kind].is_primary else [kinds], tables=[KINDS[kind].table]).warnings
 
 
 def require(reader: Reader, kind: str, cluster: str, at: datetime | None, name: str) -> None:
     if not overview(reader, kind, cluster, at, name).fetchall():
         others = [row[0] for row in overview(reader, kind, cluster, at).fetchall() if row[0]]
         when = f"at {rfc3339(at)}" if at else "in its latest state"
-        story = f' "nodeledger node {name}" says when it was there.' if kind == "Node" else ""
+        story = f' "nodeledger node {name}" says when it was there.' if KINDS[kind].is_primary else ""
         raise NodeledgerError(f'{cluster} has no {kind} "{name}" {when}. {suggest(name, others)}{story}')
 
 

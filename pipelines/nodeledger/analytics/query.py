@@ -3,10 +3,11 @@
 import re
 
 import duckdb
+from duckdb import DuckDBPyRelation as Relation
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.errors import NodeledgerError, UsageError
-from nodeledger.warehouse.engine import Connection
+from nodeledger.warehouse.engine import Connection, scalar
 
 _READING = {"SELECT", "EXPLAIN", "MULTI"}  # PIVOT counts as MULTI.
 # COPY can stand inside a SELECT, and any of these inside an EXPLAIN ANALYZE.
@@ -25,16 +26,18 @@ _ABOUT_THE_CATALOG = re.compile(
 )
 
 
-def run_read_only(reader: Reader, sql: str) -> Connection:
-    """Execute the statements, and return the connection with the last one's result."""
+def run_read_only(reader: Reader, sql: str, *, as_relation: bool = False) -> Connection | Relation:
+    """Execute the statements, and return the connection with the last one's result, or a relation that gives it."""
+    run = Connection.sql if as_relation else Connection.execute
     try:
         _refuse_writes(reader.connection, sql)
         connection = reader.complete() if _ABOUT_THE_CATALOG.search(sql) else reader.prepared(sql)
-        connection.execute("set lock_configuration = true")
+        if not scalar(connection, "select current_setting('lock_configuration')"):
+            connection.execute("set lock_configuration = true")
         try:
-            return connection.execute(sql)
+            return run(connection, sql)
         except duckdb.CatalogException:  # With every name in place, DuckDB suggests the nearest.
-            return reader.complete().execute(sql)
+            return run(reader.complete(), sql)
     except duckdb.Error as error:
         raise NodeledgerError(f"the query failed. {error}") from None
 

@@ -1,7 +1,7 @@
 """A trend as one line of text."""
 
-from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta
 from math import ceil
 from statistics import fmean
 from typing import Any
@@ -22,17 +22,24 @@ def sparkline(values: Sequence[float | None]) -> str:
 
 
 def trends(
-    rows: Sequence[dict[str, Any]], by: Sequence[str], measures: Sequence[str], step: timedelta, no_row: int | None
+    rows: Sequence[dict[str, Any]],
+    by: Sequence[str],
+    measures: Sequence[str],
+    step: timedelta,
+    no_row: int | None,
+    was_observed: Callable[[datetime, datetime], bool],
 ) -> Iterator[list[Any]]:
     """For each group and measure: the group, the measure, its sparkline, and its lowest and highest value."""
     time = next(iter(rows[0]))
     first: date = min(row[time] for row in rows)
     length = (max(row[time] for row in rows) - first) // step + 1
+    origin = first if isinstance(first, datetime) else datetime(first.year, first.month, first.day, tzinfo=UTC)
+    blanks = [no_row if was_observed(origin + i * step, origin + (i + 1) * step) else None for i in range(length)]
     groups: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
     for row in rows:
         groups.setdefault(tuple(row[column] for column in by), {})[(row[time] - first) // step] = row
     for group, points in sorted(groups.items(), key=lambda item: [(value is None, value) for value in item[0]]):
         for measure in measures:
-            values = [points[place][measure] if place in points else no_row for place in range(length)]
+            values = [points[place][measure] if place in points else blanks[place] for place in range(length)]
             known = [value for value in values if value is not None]
             yield [*group, measure, sparkline(values), min(known, default=None), max(known, default=None)]

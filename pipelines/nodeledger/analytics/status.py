@@ -5,12 +5,21 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
-from zipfile import BadZipFile
+
+import duckdb
+import msgspec
 
 from nodeledger.analytics.connection import Reader
-from nodeledger.times import CLOCK_SLACK, now
-from nodeledger.warehouse.inbox import Attempt, Inbox, Reason, taken_at
+from nodeledger.errors import NodeledgerError
+from nodeledger.kinds import KINDS
+from nodeledger.package_data import statement
+from nodeledger.tables import PUBLIC
+from nodeledger.times import now
+from nodeledger.warehouse import check_runs, failure, iceberg_records
+from nodeledger.warehouse.inbox import ASIDE, Attempt, BadEntry, Inbox, Reason, taken_at
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
+from nodeledger.warehouse.manifest import Manifest
+from nodeledger.warehouse.transaction import damage
 
 
 @dataclass
@@ -21,7 +30,7 @@ class Recorded:
     state: str = "never_seen"
     last_ok_at: datetime | None = None
     age: timedelta | None = None
-    nodes: int = 0
+    nodes: int | None = None
     stale_at: datetime | None = None
     last_error_at: datetime | None = None
     last_error_class: str | None = None
@@ -30,8 +39,9 @@ class Recorded:
 
 @dataclass
 class ClusterStatus(Recorded):
-    waiting: int = 0
-    set_aside: int = 0
+    waiting: int | None = None
+    set_aside: int | None = None
+    """Both are None if the inbox is hidden."""
     set_aside_reasons: list[str] = field(default_factory=list)
 
 
@@ -47,15 +57,37 @@ class Status:
     reasons: list[Reason]
     is_inbox_hidden: bool
     """The inbox belongs to another user, so the counts say nothing."""
+    load_faults: list[str] = field(default_factory=list)
+    """Why loads fail. If the history cannot be read either, `clusters` has only those of the inbox."""
+    denied: dict[str, list[str]] = field(default_factory=dict)
+    """The clusters that deny each kind whose denial is expected, and so is in no log."""
+    future: dict[str, datetime] = field(default_factory=dict)
+    """Each cluster's last snapshot, where that is dated in the future."""
+    findings: dict[tuple[str, str], int] = field(default_factory=dict)
+    """How many are open, by check and cluster."""
+    checks: check_runs.CheckRuns = field(default_factory=check_runs.CheckRuns)
+    iceberg_behind: str | None = None
+    """How far the Iceberg catalog is behind, and why, if it is."""
+
+    @property
+    def is_iceberg_behind(self) -> bool:
+        return self.iceberg_behind is not None
+
+    @property
+    def is_load_failing(self) -> bool:
+        return bool(self.load_faults)
 
     @property
     def live(self) -> list[ClusterStatus]:
         return [cluster for cluster in self.clusters if cluster.state != "retired"]
 
     def older_than(self, age: timedelta) -> list[ClusterStatus]:
-        """Only what is loaded counts, so that a loader that has stopped is noticed. A future time proves nothing."""
-        fresh_from, fresh_until = self.checked_at - age, self.checked_at + CLOCK_SLACK
-        return [each for each in self.live if not (each.last_ok_at and fresh_from <= each.last_ok_at <= fresh_until)]
+        """Only what is loaded counts, so that a loader that has stopped is noticed.
+
+        A snapshot that is dated in the future stays the latest state, and so keeps its cluster from being current.
+        """
+        since = self.checked_at - age
+        return [c for c in self.live if c.cluster in self.future or not (c.last_ok_at and c.last_ok_at >= since)]
 
 
 def read_status(location: Location = None) -> Status:
@@ -63,8 +95,20 @@ def read_status(location: Location = None) -> Status:
     # The inbox comes first: an entry that is loaded meanwhile is then seen twice, and never missed.
     reasons = warehouse.inbox.aside()
     waiting = _attempts(warehouse.inbox, "", warehouse.inbox.waiting())
-    aside = _attempts(warehouse.inbox, "set-aside/", list(reasons))
-    clusters = {each.cluster: each for each in _recorded(warehouse, is_needed=not (waiting or aside))}
+    aside = _attempts(warehouse.inbox, ASIDE, list(reasons))
+    manifest, faults = _load_faults(warehouse)
+    for entries in (waiting, aside):
+        entries |= {
+            n: msgspec.structs.replace(a, cluster=manifest.name_now(a.cluster)) for n, a in entries.items() if a
+        }
+    try:
+        clusters, denied, future, findings = _recorded(warehouse, is_needed=not (waiting or aside))
+    except NoWarehouse:
+        raise
+    except (NodeledgerError, duckdb.Error, FileNotFoundError):
+        if not (faults := faults or _damage(warehouse, manifest, thoroughly=True)):
+            raise
+        clusters, denied, future, findings = {}, {}, {}, {}
 
     for attempt in filter(None, [*waiting.values(), *aside.values()]):
         clusters.setdefault(attempt.cluster, ClusterStatus(attempt.cluster))
@@ -74,10 +118,12 @@ def read_status(location: Location = None) -> Status:
         if refused:
             clusters[refused.cluster].set_aside_reasons.append(reasons[name].message)
     waiting_counts, aside_counts = _snapshots(waiting), _snapshots(aside)
-    for name, cluster in clusters.items():
-        cluster.waiting, cluster.set_aside = waiting_counts.get(name, 0), aside_counts.get(name, 0)
-
     inbox = warehouse.storage.folder and warehouse.storage.folder / "inbox"
+    is_inbox_hidden = bool(inbox and inbox.exists() and not os.access(inbox, os.R_OK))
+    if not is_inbox_hidden:
+        for name, cluster in clusters.items():
+            cluster.waiting, cluster.set_aside = waiting_counts.get(name, 0), aside_counts.get(name, 0)
+
     return Status(
         checked_at=now(),
         clusters=[clusters[name] for name in sorted(clusters)],
@@ -85,19 +131,57 @@ def read_status(location: Location = None) -> Status:
         oldest_waiting_at=min(filter(None, map(taken_at, waiting)), default=None),
         set_aside=sum(aside_counts.values()),
         reasons=list(reasons.values()),
-        is_inbox_hidden=bool(inbox and inbox.exists() and not os.access(inbox, os.R_OK)),
+        is_inbox_hidden=is_inbox_hidden,
+        load_faults=faults,
+        denied=denied,
+        future=future,
+        iceberg_behind=iceberg_records.why_behind(warehouse.storage, manifest.generation),
+        findings=findings,
+        checks=check_runs.read(warehouse.storage),
     )
 
 
-def _recorded(warehouse: Warehouse, *, is_needed: bool) -> list[ClusterStatus]:
+def _load_faults(warehouse: Warehouse) -> tuple[Manifest, list[str]]:
+    """What would stop the next load, or else what stopped the last."""
+    try:
+        manifest = warehouse.newest()[0]
+    except NodeledgerError as error:
+        return Manifest(), [str(error)]
+    if faults := _damage(warehouse, manifest, thoroughly=False):
+        return manifest, faults
+    last = failure.read(warehouse.storage)
+    return manifest, [last] if last else []
+
+
+def _damage(warehouse: Warehouse, manifest: Manifest, *, thoroughly: bool) -> list[str]:
+    """This runs every few minutes. So a file of the right size is read only if it has open rows and is on a disk."""
+    sizes, is_near = warehouse.storage.sizes("data/"), warehouse.storage.folder is not None
+    suspects = (
+        file
+        for table in PUBLIC
+        for file in manifest.files.get(table, [])
+        if thoroughly or sizes.get(file.name) != file.size or (is_near and file.span == "current")
+    )
+    return list(filter(None, (damage(warehouse, file) for file in suspects)))
+
+
+def _recorded(
+    warehouse: Warehouse, *, is_needed: bool
+) -> tuple[dict[str, ClusterStatus], dict[str, list[str]], dict[str, datetime], dict[tuple[str, str], int]]:
     columns = ", ".join(column.name for column in fields(Recorded))
     try:
         with Reader(warehouse) as reader:
-            return [ClusterStatus(*row) for row in reader.query(f"select {columns} from clusters").fetchall()]
+            clusters = {r[0]: ClusterStatus(*r) for r in reader.query(f"select {columns} from clusters").fetchall()}
+            denied: dict[str, list[str]] = {}
+            for kind, cluster in reader.query(statement("status/denied")).fetchall():
+                if kind in KINDS and KINDS[kind].is_denial_expected:
+                    denied.setdefault(kind, []).append(cluster)
+            findings = {row[:2]: row[2] for row in reader.query(statement("status/findings")).fetchall()}
+            return clusters, denied, dict(reader.query(statement("status/future")).fetchall()), findings
     except NoWarehouse:
         if is_needed:
             raise
-        return []
+        return {}, {}, {}, {}
 
 
 def _attempts(inbox: Inbox, folder: str, names: list[str]) -> dict[str, Attempt | None]:
@@ -109,7 +193,7 @@ def _attempts(inbox: Inbox, folder: str, names: list[str]) -> dict[str, Attempt 
             found[name] = inbox.attempt(folder + name)
         except FileNotFoundError:
             pass  # A loader has just taken it.
-        except (BadZipFile, KeyError, ValueError):
+        except BadEntry:
             found[name] = None
 
     with ThreadPoolExecutor(16) as pool:
@@ -126,6 +210,6 @@ def _snapshots(entries: dict[str, Attempt | None]) -> dict[str | None, int]:
 
 def _note_failure(cluster: ClusterStatus, attempt: Attempt) -> None:
     is_newest = cluster.last_error_at is None or attempt.taken_at > cluster.last_error_at
-    if attempt.kind == "Node" and attempt.status == "failed" and is_newest:
+    if attempt.is_primary and attempt.status == "failed" and is_newest:
         cluster.last_error_at, cluster.last_error_class = attempt.taken_at, attempt.error_class
         cluster.last_error = attempt.error

@@ -1,17 +1,18 @@
 """Finding nodes by what an alert gives, and telling what happened to them."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from nodeledger.analytics.selection import Selection
 from nodeledger.errors import NodeledgerError, UsageError, suggest
-from nodeledger.resources import statement
+from nodeledger.package_data import statement
 from nodeledger.times import rfc3339
 from nodeledger.warehouse.engine import records
 
 # Prometheus names a target host:port, with an IPv6 host in brackets.
 _WITH_PORT = re.compile(r"([^:\[\]]+):\d+|\[(.+)\](?::\d+)?")
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 def find(selection: Selection, text: str, at: datetime | None = None) -> list[tuple[str, str]]:
@@ -21,10 +22,16 @@ def find(selection: Selection, text: str, at: datetime | None = None) -> list[tu
     target = _WITH_PORT.fullmatch(text := text.strip())
     spellings = [spelling.lower() for spelling in (text, *(target.groups() if target else ())) if spelling]
     held = _run(selection, "node/find", clusters=selection.names, spellings=spellings)
+    if named := _run(selection, "node/event_names", clusters=selection.names, spellings=spellings):
+        unseen = _run(selection, "node/unseen", clusters=selection.names, names=[row["node_name"] for row in named])
+        if unseen := [row for row in unseen if row["node_uid"].lower() in spellings or _is_named(row, spellings)]:
+            held = sorted(held + unseen, key=lambda row: row["held_until"] or _NEVER, reverse=True)
     if not held:
         known = _run(selection, "node/names", clusters=selection.names, text=text.lower())
         near = (
-            suggest(text, (row["name"] for row in known)) if known else "A node that no snapshot saw is not recorded."
+            suggest(text, (row["name"] for row in known))
+            if known
+            else "A node that no snapshot saw is not recorded without its Events."
         )
         raise NodeledgerError(f'No node has had the name, address or id "{text}". {near}')
     if at:
@@ -37,14 +44,31 @@ def find(selection: Selection, text: str, at: datetime | None = None) -> list[tu
     return list(dict.fromkeys((row["cluster"], row["node_uid"]) for row in held))
 
 
-def stories(selection: Selection, nodes: list[tuple[str, str]]) -> list[dict[str, Any]]:
-    """For each node, what it was when last seen, with its `events` in order."""
+def stories(selection: Selection, nodes: list[tuple[str, str]], at: datetime | None = None) -> list[dict[str, Any]]:
+    """For each node, what it was when last seen, its `events` in order, and its `pods`: all, or those at a time."""
     told = []
     for cluster, uid in nodes:
         [facts] = _run(selection, "node/facts", cluster=cluster, uid=uid)
-        life = {"start": facts["first_seen_at"], "stop": facts["gone_at"] or "9999-01-01"}
-        told.append(facts | {"events": _run(selection, "node/events", cluster=cluster, uid=uid, **life)})
+        life = {"start": facts["first_seen_at"] or facts["last_seen_at"], "stop": facts["gone_at"] or "9999-01-01"}
+        events = _run(selection, "node/events", cluster=cluster, uid=uid, **life)
+        told.append(facts | _pods(selection, facts, at) | {"events": events})
     return told
+
+
+def _pods(selection: Selection, facts: dict[str, Any], at: datetime | None) -> dict[str, Any]:
+    """Both values are None where pods were not collected, which is not the same as having none."""
+    cluster, start = facts["cluster"], at or facts["first_seen_at"]
+    stop = at or (facts["last_seen_at"] if facts["gone_at"] else "9999-01-01")
+    known = facts["first_seen_at"] and _run(selection, "node/pod_coverage", cluster=cluster, start=start, stop=stop)
+    if not known:
+        return {"pods_known_at": None, "pods": None}
+    pods = _run(selection, "node/pods", cluster=cluster, uid=facts["node_uid"], at=at)
+    return {"pods_known_at": known[0]["known_until"], "pods": pods}
+
+
+def _is_named(row: dict[str, Any], spellings: list[str]) -> bool:
+    name = row["node_name"].lower()
+    return name in spellings or name.partition(".")[0] in spellings
 
 
 def _run(selection: Selection, name: str, **parameters: object) -> list[dict[str, Any]]:

@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from nodeledger.apischema.history import catalog
-from nodeledger.resources import schema_data
-from nodeledger.tables import tables_of
+from nodeledger.kinds import PRIMARY
+from nodeledger.package_data import schema_data
 from nodeledger.warehouse.location import Warehouse
 
 
@@ -42,7 +42,7 @@ def homes() -> dict[str, str]:
     stated = schema_data("node_homes")
     found = {
         table.source + column.path: f"{table.name}.{column.name}"
-        for table in tables_of("Node")
+        for table in PRIMARY.tables
         for column in table.columns
         if column.path
     }
@@ -53,7 +53,7 @@ def homes() -> dict[str, str]:
 
 
 def _extra_of(path: str) -> str:
-    owners = (table.name for table in tables_of("Node") if table.source and path.startswith(f"{table.source}."))
+    owners = (table.name for table in PRIMARY.tables if table.source and path.startswith(f"{table.source}."))
     return f"{next(owners, 'nodes')}.extra"
 
 
@@ -62,7 +62,7 @@ def _count_extras(warehouse: Warehouse) -> dict[str, int]:
 
     nodes: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
     with Reader(warehouse) as reader:
-        for table in (table for table in tables_of("Node") if "extra" in table.names):
+        for table in (table for table in PRIMARY.tables if "extra" in table.names):
             query = f"select distinct cluster, node_uid, extra from {table.name}_history where extra is not null"
             result = reader.query(query)
             while rows := result.fetchmany(10_000):

@@ -5,30 +5,105 @@ from collections.abc import Iterator
 from nodeledger.apischema.coverage import homes
 from nodeledger.apischema.export import NEVER_NULL
 from nodeledger.apischema.markdown import code, page, table, text
-from nodeledger.tables import HISTORY, PUBLIC, SUMMARIES, Table
+from nodeledger.tables import APPEND_ONLY, HISTORY, OF_KINDS, PUBLIC, SUMMARIES, Table
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, no_rows, open_engine
 
 _INTRODUCTION = """\
 # Tables, views and macros
 
-This page is the output of `nodeledger schema docs`. To change it, change `schemas/tables/` or the headers in `sql/`.
+You can query everything on this page with `nodeledger sql`, with `nodeledger.connect()`, or in the file
+`nodeledger.duckdb`. The page is the output of `nodeledger schema docs`, which reads `schemas/tables/` and the comments
+in `sql/`.
 
-Read a history table `T` as `T` (the latest known state), `T_history` (every version) or `T_at(time)`. A version holds
-from `valid_from` up to, but not including, `valid_to`. An absent value is NULL, and a required column never is.
-A field is the place in the API's document that a column holds; columns with none are computed."""
+## How they fit together
+
+```
+snapshots ───────────────> clusters              the record of what was collected, and when
+    │ cluster
+    ▼
+  nodes ─────────────────> node_events           views, computed from the history
+    │                      node_lifetimes
+    │                      node_departures
+    │                      fleet_daily
+    │                      node_hours_daily ───> node_costs_daily <─── bill_charges, prices
+    │
+    ├─ cluster, node_uid ── labels, annotations, conditions, taints, images,
+    │                       resources, addresses, volumes, runtime_handlers
+    ├─ cluster, node_name ─ pods, node_claims, resource_slices
+    └─ through views ────── kube_events (node_kube_events), node_pools (declared_pools),
+                            runtime_classes (runtime_class_nodes)
+```
+
+A node is identified by `cluster` and `node_uid`. Names are reused, so join on a name only within one moment in time."""
+
+_MOST_USED = {
+    "nodes": "What is each node: its pool, machine type, zone, versions, capacity and readiness?",
+    "labels": "Which nodes have a label, and since when?",
+    "conditions": "Which nodes report a condition, such as disk pressure?",
+    "pods": "What ran on a node, and what did it request? Pods are collected only if you ask.",
+    "clusters": "Which clusters are recorded, and how fresh is each?",
+    "node_events": "What changed on which node, and when?",
+    "node_lifetimes": "When did each node come and go?",
+    "node_departures": "Why was a node removed?",
+    "fleet_daily": "How many nodes, cores and GPUs were there each day?",
+    "node_hours_daily": "How many hours did each node run each day?",
+}
+
+_READING = """\
+## Reading history
+
+Each row of a history table is a version, which holds from `valid_from` up to, but not including, `valid_to`. You can
+read every history table in three ways:
+
+```sql
+select * from nodes;                   -- the latest known state
+select * from nodes_history;           -- every version
+select * from nodes_at('2026-03-01');  -- the state at a time
+```
+
+An append-only table holds sightings, which never end. For such a table `T`, `T_history` has each object as each
+snapshot showed it, and `T` has the latest sighting of each object.
+
+In the lists of columns below, *field* is the place in the Kubernetes object that a column comes from. It is `derived`
+where rules compute the column from labels and other fields, and empty for the other computed columns. A value that is
+absent is NULL, and a *required* column is never NULL."""
 
 
 def dictionary() -> str:
+    most_used = table(["table or view", "answers"], ([_link(name), use] for name, use in _MOST_USED.items()))
+    start = [_INTRODUCTION, "## The ten that most people need", most_used, _READING]
     with open_engine() as connection:
         catalog.install(connection, catalog.everything(), lambda stored, whole: no_rows(stored))
-        return page([_INTRODUCTION, *_tables(), *_views(connection), *_macros(connection)])
+        sections = [*_tables(), *_views(connection), *_macros(connection)]
+    return page([*start, *_index(sections), *sections])
+
+
+def _link(name: str) -> str:
+    return f"[`{name}`](#{name})"
+
+
+def _index(sections: list[str]) -> Iterator[str]:
+    groups: dict[str, list[str]] = {}
+    for block in sections:
+        if block.startswith("## "):
+            links = groups[block.removeprefix("## ")] = []
+        elif block.startswith("### "):
+            links.append(_link(block.removeprefix("### ")))
+    yield "## Index"
+    yield from (f"**{title}:** {', '.join(links)}" for title, links in groups.items())
 
 
 def _tables() -> Iterator[str]:
-    others = [stored for name, stored in PUBLIC.items() if name not in HISTORY]
-    for title, tables in (("History tables", list(HISTORY.values())), ("Other tables", others)):
-        yield f"## {title}"
+    others = [stored for name, stored in PUBLIC.items() if name not in OF_KINDS]
+    groups = {
+        "History tables": [*HISTORY.values()],
+        "Append-only tables": [*APPEND_ONLY.values()],
+        "Other tables": others,
+    }
+    for title, tables in groups.items():
+        if tables:
+            yield f"## {title}"
         for stored in tables:
             yield f"### {stored.name}"
             yield text(stored.doc)
@@ -52,7 +127,7 @@ def _views(connection: Connection) -> Iterator[str]:
     yield "## Views"
     docs = catalog.column_docs(connection)
     for name, view in catalog.definitions().items():
-        if view.is_view:
+        if view.is_view and name not in APPEND_ONLY:
             types = connection.execute("select name, type from pragma_table_info(?)", [name]).fetchall()
             yield f"### {name}"
             yield text(view.doc) + (f" Also published as `parquet/{name}/`." if name in SUMMARIES else "")
@@ -67,7 +142,7 @@ def _macros(connection: Connection) -> Iterator[str]:
         calls.setdefault(name, []).append(code(f"{name}({', '.join(parameters)})"))
     yield "## Macros"
     for name, macro in catalog.definitions().items():
-        if not macro.is_view and name.removesuffix("_at") not in HISTORY:
+        if not macro.is_view and name.removesuffix("_at") not in OF_KINDS:
             yield f"### {name}"
             yield f"{' or '.join(calls[name])}: {text(macro.doc)}"
             if macro.column_docs:

@@ -1,11 +1,14 @@
-"""Each table as JSON Schema and as SQL."""
+"""Each table as JSON Schema, as SQL and as a dbt source."""
 
 import json
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from nodeledger.apischema import dbt
 from nodeledger.tables import PUBLIC, Column, ColumnType, Table
 from nodeledger.warehouse.engine import identifier, literal
+from nodeledger.warehouse.location import Location
 
 NEVER_NULL = {
     "cluster",
@@ -13,6 +16,7 @@ NEVER_NULL = {
     "uid",
     "valid_from",
     "taken_at",
+    "seen_at",
     "occurrence",
     "position",
     "ready",
@@ -33,13 +37,14 @@ _JSON_TYPES: dict[ColumnType, dict[str, Any]] = {
 }
 
 
-def export(folder: Path) -> list[Path]:
-    """Write `<table>.schema.json` and `<table>.sql` for every table, and return the paths."""
+def export(folder: Path, warehouse: Location = None, stale_after: timedelta | None = None) -> list[Path]:
+    """Write `<table>.schema.json` and `<table>.sql` for every table, and `sources.yml`, and return the paths."""
     folder.mkdir(parents=True, exist_ok=True)
     files = {}
     for name, table in PUBLIC.items():
         files[folder / f"{name}.schema.json"] = json.dumps(json_schema(table), indent=2) + "\n"
         files[folder / f"{name}.sql"] = create_table(table)
+    files[folder / "sources.yml"] = dbt.sources(warehouse, stale_after)
     for path, content in files.items():
         path.write_text(content, encoding="utf-8")
     return list(files)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from nodeledger.errors import UsageError
-from nodeledger.resources import schema_text
+from nodeledger.package_data import schema_text
 
 
 class Field(msgspec.Struct, frozen=True):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from nodeledger.cells import printable
+from nodeledger.formatting import printable
 
 _CODE_OR_MARKUP = re.compile(r"(`[\w./:=-]+`(?!`))|[\\|<*`]|\](?=[(\[])|&(?=#?\w+;)")
 

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from nodeledger.apischema import markdown
 from nodeledger.apischema.shapes import Resolver, Shape, TooLarge, name_of, type_of
 from nodeledger.errors import NodeledgerError, UsageError, suggest
-from nodeledger.extract.saved.content import read_file, read_stream
-from nodeledger.extract.saved.refusals import SAVE_AGAIN, Refused
+from nodeledger.extract.files.content import read_file
+from nodeledger.extract.files.refusals import SAVE_AGAIN, Refused
 
 _DEFINITIONS = ("#/definitions", "#/$defs", "#/components/schemas")
 _STRUCTURE = {"properties", "items", "$ref", "allOf", "oneOf", "anyOf", "additionalProperties", "patternProperties"}
@@ -39,10 +39,10 @@ def describe(document: Any, definition: str | None = None) -> str:
 
 
 def _read(path: str) -> Any:
-    text = (read_stream(sys.stdin.buffer) if path == "-" else read_file(path))[:].decode()
+    text = read_file(sys.stdin.buffer if path == "-" else path)[:].decode()
     if text.lstrip().startswith(("{", "[")):
         return json.loads(text)
-    from nodeledger.extract.saved.yaml_text import as_json
+    from nodeledger.extract.files.yaml_text import as_json
 
     documents = [json.loads(document) for document in as_json(text)]
     return documents[0] if len(documents) == 1 else documents

@@ -1,40 +1,56 @@
 """The command line: parse, call, show. A command imports what is heavy inside its own function."""
 
-import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import click
 
 from nodeledger.cli import output
-from nodeledger.cli.options import fleet_options
+from nodeledger.cli.options import PARTIAL, fleet_options
+from nodeledger.cli.pipes import outliving_its_reader
 from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.load import interrupts
 
 # Each command is the attribute of that name in its module, with `_` after a name that Python or the module needs.
-COMMANDS = {
-    "init": "init",
-    "snapshot": "snapshot",
-    "watch": "watch",
-    "import": "import_",
-    "load": "load",
-    "status": "status",
-    "sql": "sql",
-    "get": "get",
-    "node": "node",
-    "diff": "diff",
-    "report": "report",
-    "dashboard": "dashboard",
-    "schema": "schema",
-    "verify": "verify",
-    "forget": "maintain",
-    "retire": "maintain",
-    "rename": "maintain",
-    "prune": "maintain",
-    "scrub": "maintain",
-    "rederive": "maintain",
-    "demo": "demo",
+SECTIONS = {
+    "Record": {
+        "demo": "demo",
+        "init": "init",
+        "snapshot": "snapshot",
+        "watch": "watch",
+        "backfill": "backfill",
+        "import": "import_",
+        "import-bill": "import_bill",
+        "load": "load",
+        "status": "status",
+    },
+    "Query": {
+        "sql": "sql",
+        "report": "report",
+        "diff": "diff",
+        "node": "node",
+        "get": "get",
+        "check": "check",
+        "dashboard": "dashboard",
+        "changes": "changes",
+        "schema": "schema",
+    },
+    "Maintain": {
+        "verify": "verify",
+        "repair": "maintain",
+        "forget": "maintain",
+        "retire": "maintain",
+        "rename": "maintain",
+        "prune": "maintain",
+        "scrub": "maintain",
+        "rederive": "maintain",
+    },
 }
+COMMANDS = {name: module for section in SECTIONS.values() for name, module in section.items()}
+_COMMITTING_OFTEN = {"watch", "demo", "dashboard", "check"}
 
 
 class _Commands(click.Group):
@@ -47,15 +63,23 @@ class _Commands(click.Group):
 
             ctx.fail(f'No such command "{cmd_name}". {suggest(cmd_name, COMMANDS)}')
         module = import_module(f"nodeledger.cli.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name, None) or getattr(module, f"{cmd_name}_")
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(module, name, None) or getattr(module, f"{name}_")
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            found = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(title):
+                formatter.write_dl([(name, command.get_short_help_str(limit=100)) for name, command in found.items()])
+
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        sys.stdout, sys.stderr = outliving_its_reader(sys.stdout), outliving_its_reader(sys.stderr)
+        return super().main(*arguments, **settings)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:  # `| head` has seen enough.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(0)
         except (NodeledgerError, OSError) as error:
             output.error(str(error))
             ctx.exit(2 if isinstance(error, UsageError) else 1)
@@ -72,11 +96,31 @@ class _Commands(click.Group):
             ctx.exit(1)
 
 
+@contextmanager
+def _ending_after_the_commit() -> Iterator[None]:
+    with interrupts.whole_command() as held:
+        try:
+            yield
+        except KeyboardInterrupt:
+            if not held.is_committed:
+                raise
+            output.warn(
+                "Interrupted after the commit, so the change took place. "
+                '"nodeledger load" updates parquet/ and the DuckDB file.'
+            )
+            raise SystemExit(PARTIAL) from None
+        if held.is_interrupted:
+            output.info("Ctrl-C came after the commit, so the command was finished.")
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="nodeledger")
 @fleet_options
 def main() -> None:
-    """Keep the history of every Kubernetes node in a fleet, in Parquet and DuckDB.
+    """Record the history of your Kubernetes nodes, and query it with SQL.
+
+    A snapshot is a complete list of a cluster's nodes at one time. Loading a snapshot stores what has changed in the
+    warehouse, which is a folder or a bucket of Parquet files.
 
     \b
     Examples:
@@ -84,7 +128,11 @@ def main() -> None:
       nodeledger snapshot --all-contexts
       nodeledger sql "select cluster, count(*) from nodes_at('2026-03-01') group by all"
 
-    A TIME is RFC 3339, a date, "now", or an age such as 7d.
+    A TIME is an RFC 3339 time, a date, "now", or an age such as 7d, which means that long ago.
 
-    Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.
+    The exit status is 0 for success, 1 for failure, 2 for wrong usage, 3 for partial success or too little data, and 4
+    if "check" has findings.
     """
+    context = click.get_current_context()
+    if context.invoked_subcommand not in _COMMITTING_OFTEN:
+        context.with_resource(_ending_after_the_commit())

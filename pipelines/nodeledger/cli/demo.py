@@ -27,14 +27,16 @@ _NEXT = (
 
 
 @click.command()
-@click.option("--until", type=TIME, help="When the month ends. The same time gives the same rows.  [default: now]")
-@click.option("--serve", is_flag=True, help="Then keep serving the clusters, for snapshot and Dagster, until stopped.")
+@click.option(
+    "--until", type=TIME, help="When the simulated month ends. The same time always gives the same data. [default: now]"
+)
+@click.option("--serve", is_flag=True, help="Keep the simulated clusters running afterwards, until Ctrl-C.")
 @fleet_options
 def demo(until: datetime | None, serve: bool) -> None:
-    """Record a month of seven simulated clusters, and show what it holds.
+    """Build a warehouse with a month of simulated history.
 
-    It writes to ./demo-warehouse unless --warehouse is given, and replaces an earlier demo there. It never writes into
-    real data, and reads neither your kubeconfig, your config nor NODELEDGER_WAREHOUSE.
+    The demo records seven simulated clusters in ./demo-warehouse, unless --warehouse is given, and replaces an earlier
+    demo there. It never writes into real data, and ignores your kubeconfig, your config and NODELEDGER_WAREHOUSE.
 
     \b
     Examples:
@@ -67,7 +69,7 @@ def demo(until: datetime | None, serve: bool) -> None:
 
 def _show(warehouse: "Warehouse") -> None:
     from nodeledger.analytics.connection import Reader
-    from nodeledger.resources import statement
+    from nodeledger.package_data import statement
 
     with Reader(warehouse) as reader:
         output.show_result(reader.query(statement("demo/trend")), "table")

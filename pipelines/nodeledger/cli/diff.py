@@ -1,16 +1,14 @@
 """`diff`."""
 
-from datetime import datetime
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from nodeledger.cells import printable
 from nodeledger.cli import output
-from nodeledger.cli.options import TIME, fleet_options, format_option, the_warehouse
-from nodeledger.cli.report import selection_options
-from nodeledger.times import now, rfc3339
+from nodeledger.cli.options import TIME, fleet_options, format_option, selection_options, the_warehouse
+from nodeledger.formatting import printable
+from nodeledger.kinds import PRIMARY
 
 if TYPE_CHECKING:
     from nodeledger.analytics.differences import Difference
@@ -41,18 +39,10 @@ _SUBJECTS = {
 @click.option("--annotations", is_flag=True, help="Show changed annotations.")
 @format_option()
 @fleet_options
-def diff(
-    start: datetime,
-    stop: datetime | None,
-    clusters: tuple[str, ...],
-    tags: tuple[str, ...],
-    images: bool,
-    annotations: bool,
-    form: str,
-) -> None:
-    """Show what was added, removed and changed between two times.
+def diff(images: bool, annotations: bool, form: str, **options: Any) -> None:
+    """Show how the fleet differs between two times.
 
-    It compares the two states. For what happened on the way, use "report events".
+    It lists what was added, removed and changed. For everything that happened in between, use "report events".
 
     \b
     Examples:
@@ -60,29 +50,22 @@ def diff(
       nodeledger diff --from 2026-03-01 --to 2026-03-08 --cluster prod-eu --images
     """
     from nodeledger.analytics.connection import Reader
-    from nodeledger.analytics.differences import Difference, differences, passed_through
-    from nodeledger.analytics.selection import Selection
+    from nodeledger.analytics.differences import Difference, compare
 
-    stop = stop or now()
     with Reader(the_warehouse()) as reader:
-        selection = Selection(reader, clusters, tags)
-        found = differences(selection, start, stop, images=images, annotations=annotations)
-        between = passed_through(selection, start, stop)
+        found, between, warnings = compare(reader, options, images=images, annotations=annotations)
     if form != "table":
         output.show(Difference._fields, found, form)
     elif not found:
-        output.info("No differences.")
+        output.info("No differences in what was observed." if warnings else "No differences.")
     else:
         for number, (cluster, rows) in enumerate(groupby(found, lambda row: row.cluster)):
             click.echo("\n" if number else "", nl=False)
             _review(cluster, list(rows))
     if between:
         output.info(f'{output.count(between, "node")} came and went in between: see "nodeledger report events".')
-    for each in selection.clusters:
-        if each.first_ok_at and start < each.first_ok_at <= stop:
-            output.warn(f"{each.name} was first observed at {rfc3339(each.first_ok_at)}, which is after --from.")
-    for caveat in selection.caveats(stop=stop):
-        output.warn(caveat)
+    for warning in warnings:
+        output.warn(warning)
 
 
 def _review(cluster: str, rows: list["Difference"]) -> None:
@@ -104,7 +87,7 @@ def _review(cluster: str, rows: list["Difference"]) -> None:
 
 
 def _title(row: "Difference") -> str:
-    return printable(row.name if row.kind == "Node" else f"{row.kind}/{row.name}")
+    return printable(row.name if row.kind == PRIMARY.name else f"{row.kind}/{row.name}")
 
 
 def _change(row: "Difference") -> str:

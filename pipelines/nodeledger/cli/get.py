@@ -2,7 +2,6 @@ from datetime import datetime
 
 import click
 
-from nodeledger.cells import as_json
 from nodeledger.cli import output
 from nodeledger.cli.options import TIME, fleet_options, format_option, the_warehouse
 
@@ -10,14 +9,16 @@ from nodeledger.cli.options import TIME, fleet_options, format_option, the_wareh
 @click.command()
 @click.argument("resource")
 @click.argument("name", required=False)
-@click.option("--cluster", metavar="NAME", help="The cluster. Needed when the warehouse has several.")
-@click.option("--at", type=TIME, help="The time. [default: the latest known state]")
+@click.option("--cluster", metavar="NAME", help="The cluster to read. Required if the warehouse has several.")
+@click.option("--at", type=TIME, help="The time to show. [default: the latest known state]")
 @format_option("table", "json", "yaml")
 @fleet_options
 def get(resource: str, name: str | None, cluster: str | None, at: datetime | None, form: str) -> None:
-    """Print nodes, runtimeclasses or nodepools as they were.
+    """Print Kubernetes objects as they were at a given time.
 
-    JSON and YAML are a Kubernetes List, or one object when it is named.
+    RESOURCE is a collected kind, such as nodes, runtimeclasses or nodepools. JSON and YAML output is a Kubernetes List,
+    or a single object if NAME is given, and "kubectl create -f" accepts it. JSON lines has one object on each line.
+    Parquet has one in each row, with the columns cluster, kind, name and document.
 
     \b
     Examples:
@@ -31,7 +32,7 @@ def get(resource: str, name: str | None, cluster: str | None, at: datetime | Non
     kind = documents.kind_named(resource)
     with Reader(the_warehouse()) as reader:
         cluster = documents.known_cluster(reader, cluster)
-        if caveat := documents.caveat(reader, kind, cluster, at):
+        for caveat in documents.caveats(reader, kind, cluster, at):
             output.warn(caveat)
         if name is not None:
             documents.require(reader, kind, cluster, at, name)
@@ -39,5 +40,14 @@ def get(resource: str, name: str | None, cluster: str | None, at: datetime | Non
             output.show_result(documents.overview(reader, kind, cluster, at, name), form)
             return
         found = documents.documents_at(reader, kind, cluster, at, name)
-    document = found[0] if name is not None and len(found) == 1 else documents.as_list(found)
-    click.echo(as_json(document, indent=4) if form == "json" else documents.as_yaml(document).removesuffix("\n"))
+    if form == "jsonl":
+        for document in found:
+            click.echo(output.json_text(document))
+    elif form == "parquet":
+        rows = ((cluster, each["kind"], each["metadata"].get("name"), output.json_text(each)) for each in found)
+        output.show(["cluster", "kind", "name", "document"], rows, form)
+    else:
+        document = found[0] if name is not None and len(found) == 1 else documents.as_list(found)
+        click.echo(
+            output.json_text(document, indent=4) if form == "json" else documents.as_yaml(document).removesuffix("\n")
+        )

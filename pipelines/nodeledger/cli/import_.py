@@ -15,24 +15,26 @@ _LISTED = 10
 @click.command("import")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--cluster", metavar="NAME", required=True, help="The cluster that the files were saved from.")
-@click.option("--at", type=TIME, help="When they were saved. [default: each PATH's newest heartbeat]")
-@click.option("--force", is_flag=True, help="Accept input that may not be the whole cluster.")
+@click.option("--at", type=TIME, help="When the files were saved. [default: each PATH's newest heartbeat or Event]")
+@click.option("--force", is_flag=True, help="Accept input that may hold only a part of the cluster.")
 @fleet_options
 def import_(paths: tuple[str, ...], cluster: str, at: datetime | None, force: bool) -> None:
-    """Load saved kubectl output.
+    """Load saved kubectl output, backups and support bundles.
 
-    Each PATH (a file, a folder, or - for stdin) is one snapshot of the Nodes, RuntimeClasses and node pools in it:
-    JSON or YAML, plain or gzipped, a watch stream, or a cluster-info dump or must-gather folder. A node that it
-    lacks counts as deleted at that time. The order of imports does not matter.
+    Each PATH (a file, a folder, a tar, tar.gz or zip archive, or - for stdin) is one snapshot of each collected kind in
+    it. It may be JSON or YAML, a watch stream, an event exporter's log, a cluster-info dump, a must-gather, a Velero
+    backup, a support bundle or an Insights archive. A node that is missing from it counts as deleted at that time.
+    The order of imports does not matter.
 
     \b
     Examples:
       kubectl get nodes -o json | nodeledger import - --cluster prod --at now
       nodeledger import dumps/* --cluster prod
-      nodeledger import must-gather.local.123 --cluster openshift
+      nodeledger import must-gather.tar.gz --cluster openshift
+      nodeledger import event-exporter.log --cluster prod
       nodeledger import runtimeclasses.yaml --cluster prod --at 2026-03-01
     """
-    from nodeledger.importing import import_files
+    from nodeledger.jobs.importing import import_files
 
     with output.progress("Importing") as advance:
         result = import_files(

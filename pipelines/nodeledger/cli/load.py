@@ -12,12 +12,16 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--retry", is_flag=True, help="Try the snapshots that were set aside again.")
+@click.option(
+    "--retry", is_flag=True, help="Also retry the snapshots in inbox/set-aside/, which earlier loads rejected."
+)
 @fleet_options
 def load(retry: bool) -> None:
-    """Load what waits in the inbox.
+    """Add collected snapshots to the history.
 
-    Also brings parquet/, the DuckDB file and the config's tags up to date.
+    A snapshot stays in the warehouse's inbox folder until it is loaded. "snapshot" and "import" load their own, so you
+    need this after --no-load or a failed load. It also updates parquet/ and the DuckDB file, and applies the config's
+    tags and prices.
 
     \b
     Examples:
@@ -29,7 +33,7 @@ def load(retry: bool) -> None:
     with output.progress("Loading") as advance:
         result = load_inbox(the_warehouse(), the_config(), retry=retry, progress=advance)
     report_load(result)
-    if result.set_aside:
+    if result.set_aside or result.are_prices_refused:
         raise SystemExit(PARTIAL if result.loaded or result.repeated else 1)
 
 
@@ -39,11 +43,11 @@ def report_load(result: "LoadResult") -> None:
     for reason in result.set_aside.values():
         output.error(reason.message, error_class=reason.cause)
     good = [attempt for attempt in result.loaded if attempt.status != "failed"]
-    moments = {(attempt.cluster, attempt.taken_at) for attempt in good if attempt.kind == "Node"}
+    moments = {(attempt.cluster, attempt.taken_at) for attempt in good if attempt.is_primary}
     if good:
         clusters = output.count(len({attempt.cluster for attempt in good}), "cluster")
         output.info(f"Loaded {output.count(len(moments) or len(good), 'snapshot')} of {clusters}.", loaded=len(good))
     if result.repeated:
         output.info(f"Skipped {output.count(len(result.repeated), 'snapshot')} already loaded.")
     if not (result.loaded or result.repeated or result.set_aside):
-        output.info("Nothing waits in the inbox.")
+        output.info("There are no new snapshots to load.")

@@ -5,27 +5,30 @@ from typing import Any
 
 import click
 
-from nodeledger.cells import as_text, printable
 from nodeledger.cli import output
-from nodeledger.cli.options import TIME, fleet_options, format_option, the_warehouse
-from nodeledger.cli.report import selection_options
+from nodeledger.cli.options import TIME, fleet_options, format_option, selection_options, the_warehouse
+from nodeledger.formatting import as_text, printable
 from nodeledger.times import format_age
+
+_MOST_PODS = 50
 
 
 @click.command()
 @click.argument("text")
 @selection_options
-@click.option("--at", type=TIME, help="Only the node that had the name or address then. [default: any time]")
+@click.option(
+    "--at", type=TIME, help="Show only the node that had the name at this time, with its pods then. [default: any time]"
+)
 @click.option("--limit", type=click.IntRange(min=1), default=5, show_default=True, help="The most nodes to show.")
 @format_option("table", "json")
 @fleet_options
 def node(
     text: str, clusters: tuple[str, ...], tags: tuple[str, ...], at: datetime | None, limit: int, form: str
 ) -> None:
-    """Find a node by name, address or instance id, and tell its life story.
+    """Show everything that happened to one node.
 
-    TEXT may also be a uid, a providerID, a name without its domain, or host:port. Names and addresses are reused, so
-    several nodes may match: the latest comes first.
+    TEXT is a name, with or without its domain, an address, host:port, an instance id, a providerID or a uid. Names and
+    addresses are reused, so several nodes may match. The latest comes first.
 
     \b
     Examples:
@@ -40,17 +43,24 @@ def node(
     with Reader(the_warehouse()) as reader:
         selection = Selection(reader, clusters, tags)
         found = find(selection, text, at)
-        told = stories(selection, found[:limit])
-    if form == "json":
-        output.show(list(told[0]), [list(story.values()) for story in told], form)
+        told = stories(selection, found[:limit], at)
+        shown = {story["cluster"] for story in told}
+        selection.clusters = [each for each in selection.clusters if each.name in shown]
+        caveats = list(selection.caveats())
+    if form != "table":
+        types = {name: datetime for name in told[0] if name.endswith("_at")} | {
+            "gpu_count": int,
+            "lifetime_hours": float,
+        }
+        output.show(list(told[0]), [list(story.values()) for story in told], form, types)
     else:
         for number, story in enumerate(told):
             click.echo("\n" if number else "", nl=False)
             _tell(story)
+            _list_pods(story, at)
     if len(found) > limit:
         output.warn(f"{len(found):,} nodes match, and the latest {limit:,} are shown. Use --at, --cluster or --limit.")
-    selection.clusters = [each for each in selection.clusters if any(each.name == story["cluster"] for story in told)]
-    for caveat in selection.caveats():
+    for caveat in caveats:
         output.warn(caveat)
 
 
@@ -60,6 +70,8 @@ def _tell(story: dict[str, Any]) -> None:
 
     click.secho(printable(f"{story['node_name']} in {story['cluster']}"), bold=True)
     gpus = f", {output.count(story['gpu_count'], 'GPU')}" if story["gpu_count"] else ""
+    if story["gpu_count"] is None and not story["is_from_events"]:
+        gpus = ", an unknown number of GPUs"
     lines = {
         "uid": story["node_uid"],
         "pool": story["pool"],
@@ -69,6 +81,7 @@ def _tell(story: dict[str, Any]) -> None:
         "created": listed("created_at"),
         "last seen": f"{listed('last_seen_at')}, {_condition(story)}",
         "gone": _ending(story),
+        "cause": _cause(story),
     }
     for label, value in lines.items():
         if value:
@@ -78,7 +91,26 @@ def _tell(story: dict[str, Any]) -> None:
     output.show(columns, [[event[column] for column in columns] for event in story["events"]], "table")
 
 
+def _list_pods(story: dict[str, Any], at: datetime | None) -> None:
+    pods = story["pods"]
+    if pods is None:
+        output.info("Its pods are unknown: they were not collected then.")
+        return
+    click.echo()
+    columns = ["namespace", "name", "workload_kind", "workload", "first_seen_at", "gone_at"]
+    if pods:
+        output.show(columns, [[pod[column] for column in columns] for pod in pods[:_MOST_PODS]], "table")
+    else:
+        click.echo("No pod was seen on it.")
+    if len(pods) > _MOST_PODS:
+        output.info(f"These are the latest {_MOST_PODS} of its {len(pods):,} pods. Use --at, or -o json for all.")
+    if not at and story["pods_known_at"] < story["last_seen_at"]:
+        output.warn(f"Its pods were not collected after {as_text(story['pods_known_at'].replace(microsecond=0))}.")
+
+
 def _condition(story: dict[str, Any]) -> str:
+    if story["is_from_events"]:
+        return "in an Event; no snapshot saw it"
     words = ["Ready" if story["ready"] else "not Ready", *(["cordoned"] if story["unschedulable"] else [])]
     return ", ".join([*words, *(f"tainted {taint}" for taint in story["last_taints"])])
 
@@ -89,4 +121,14 @@ def _ending(story: dict[str, Any]) -> str:
     if story["ended_by"] != "removed":
         return f"{as_text(story['gone_at'])}, when the cluster was {story['ended_by']}"
     hint = f"; its taints suggest {story['removal_hint']}" if story["removal_hint"] else ""
-    return f"by {as_text(story['gone_at'])}, after about {format_age(timedelta(hours=story['lifetime_hours']))}{hint}"
+    hours = story["lifetime_hours"]
+    lifetime = "" if hours is None else f", after about {format_age(timedelta(hours=hours))}"
+    return f"by {as_text(story['gone_at'])}{lifetime}{hint}"
+
+
+def _cause(story: dict[str, Any]) -> str:
+    if story["evidence"]:
+        return f"{story['cause']} ({story['evidence']})"
+    if story["cause"] and not story["were_events_collected"]:
+        return "unknown; Events were not collected then"
+    return story["cause"] or ""

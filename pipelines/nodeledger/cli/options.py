@@ -1,5 +1,6 @@
 """The options and parameter types that commands share."""
 
+import sys
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -48,17 +49,41 @@ def fleet_options(command: F) -> F:
         option(
             "--log-format",
             type=click.Choice(["text", "json"]),
-            help="How messages on stderr are written. [env: NODELEDGER_LOG_FORMAT; default: text]",
+            help="The format of the messages on stderr. [env: NODELEDGER_LOG_FORMAT; default: text]",
         ),
-        option("--config", metavar="FILE", help="The config. [env: NODELEDGER_CONFIG; default: ./nodeledger.toml]"),
+        option(
+            "--config",
+            metavar="FILE",
+            help="The config file. [env: NODELEDGER_CONFIG; default: ./nodeledger.toml, if it exists]",
+        ),
         option(
             "--warehouse",
             metavar="DIR",
-            help="A folder or s3://bucket/prefix. [env: NODELEDGER_WAREHOUSE; default: ./warehouse]",
+            help="Where the history is stored: a folder, or an s3://, gs:// or az:// URL. "
+            "[env: NODELEDGER_WAREHOUSE; default: ./warehouse]",
         ),
     ):
         command = add(command)
     return command
+
+
+def selection_options(command: F) -> F:
+    """`--cluster` and `--tag`, passed to the command as `clusters` and `tags`."""
+    tag = click.option(
+        "--tag",
+        "tags",
+        metavar="KEY=VALUE",
+        multiple=True,
+        help="Only the clusters that have this tag in the config. Can be repeated.",
+    )
+    cluster = click.option(
+        "--cluster",
+        "clusters",
+        metavar="GLOB",
+        multiple=True,
+        help="Only the clusters whose name matches. Can be repeated.",
+    )
+    return cluster(tag(command))
 
 
 def given(name: str) -> str | None:
@@ -82,11 +107,24 @@ def the_config() -> "Config":
 
 
 def format_option(*formats: str) -> Callable[[F], F]:
-    """`-o`, passed to the command as `form`."""
-    choices = formats or output.FORMATS
+    """`-o`, passed to the command as `form`. Whatever takes it also gives JSON lines and Parquet."""
+
+    def keep_off_the_terminal(ctx: click.Context, option: click.Parameter, form: str) -> str:
+        if form == "parquet" and sys.stdout.isatty():
+            raise click.BadParameter('Parquet is not text. Send it to a file: "-o parquet > result.parquet".')
+        return form
+
+    choices = list(dict.fromkeys([*(formats or output.FORMATS), "jsonl", "parquet"]))
     return click.option(
-        "-o", "--output", "form", type=click.Choice(choices), default=choices[0], show_default=True, help="The format."
+        "-o",
+        "--output",
+        "form",
+        type=click.Choice(choices),
+        default=choices[0],
+        show_default=True,
+        callback=keep_off_the_terminal,
+        help="The output format.",
     )
 
 
-dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, without changing anything.")

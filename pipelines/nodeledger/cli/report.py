@@ -1,49 +1,71 @@
-"""`report`, and the options that choose clusters."""
+"""`report`."""
 
 from typing import Any
 
 import click
 
 from nodeledger.cli import output
-from nodeledger.cli.options import AGE, TIME, F, fleet_options, format_option, the_warehouse
+from nodeledger.cli.options import AGE, PARTIAL, TIME, fleet_options, format_option, selection_options, the_warehouse
 from nodeledger.errors import UsageError
-from nodeledger.times import rfc3339
-
-COMPONENTS = ("kubelet", "kernel", "runtime", "os", "node_image")
-
-
-def selection_options(command: F) -> F:
-    """`--cluster` and `--tag`, passed to the command as `clusters` and `tags`."""
-    tag = click.option("--tag", "tags", metavar="KEY=VALUE", multiple=True, help="Only clusters with this tag.")
-    cluster = click.option("--cluster", "clusters", metavar="GLOB", multiple=True, help="Only these clusters.")
-    return cluster(tag(command))
 
 
 @click.command()
 @click.argument("name", required=False)
+@click.argument("more_ranges", metavar="", nargs=-1)
 @selection_options
-@click.option("--by", metavar="KEY", multiple=True, help="Group by a cluster tag, or by a column such as pool.")
-@click.option("--from", "start", type=TIME, help="The start of the range. [default: the report's own]")
-@click.option("--to", "stop", type=TIME, help="Its end. [default: now with --from, else the last snapshot]")
-@click.option("--step", type=AGE, help="The time between a trend's points. [default: 1d, or 1h up to two days]")
-@click.option("--at", type=TIME, help="The time. [default: the latest known state]")
-@click.option("--match", metavar="TEXT", help="Only rows with this text, in any letter case.")
-@click.option("--below", metavar="VERSION", help="Only older versions, and those that cannot be told.")
-@click.option("--component", type=click.Choice(COMPONENTS), help="Only this part of a node's software.")
-@click.option("--fail-if-rows", is_flag=True, help="Exit 1 if the report has any row.")
+@click.option(
+    "--label",
+    "labels",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Only the nodes that had this label at the time. Can be repeated.",
+)
+@click.option(
+    "--by",
+    metavar="KEY",
+    multiple=True,
+    help="Group by a tag, by label:KEY, or by a column such as pool. Can be repeated.",
+)
+@click.option("--from", "start", type=TIME, help="The start of the range. [default: depends on the report]")
+@click.option(
+    "--to", "stop", type=TIME, help="The end of the range. [default: now with --from, else the last snapshot]"
+)
+@click.option(
+    "--step", type=AGE, help="The time between a trend's points. [default: 1d, or 1h for a range of up to two days]"
+)
+@click.option("--at", type=TIME, help="Report on the state at this time. [default: the latest known state]")
+@click.option(
+    "--match", metavar="TEXT", multiple=True, help="Only the rows that contain this text, in any letter case."
+)
+@click.option(
+    "--below", metavar="VERSION", multiple=True, help="Only older versions, and those that cannot be compared."
+)
+@click.option(
+    "--component",
+    metavar="NAME",
+    multiple=True,
+    help="The software to look at: kubelet, kernel, runtime, os or node_image. exposure also takes image.",
+)
+@click.option(
+    "--affected",
+    metavar="RANGE",
+    multiple=True,
+    help="A range of affected versions, such as '>=1.7.0,<1.7.29'. Can be repeated.",
+)
+@click.option(
+    "--fail-if-rows",
+    is_flag=True,
+    help="Exit 1 if there is a row. Exit 3 if there is none, but a cluster's data is stale or missing.",
+)
 @click.option("--show-sql", is_flag=True, help="Print the query instead of running it.")
 @format_option()
 @fleet_options
 def report(
-    name: str | None,
-    clusters: tuple[str, ...],
-    tags: tuple[str, ...],
-    fail_if_rows: bool,
-    show_sql: bool,
-    form: str,
-    **asked: Any,
+    name: str | None, more_ranges: tuple[str, ...], fail_if_rows: bool, show_sql: bool, form: str, **options: Any
 ) -> None:
-    """Give a ready answer, or with no NAME list the questions.
+    """Run a built-in report, or list the reports.
+
+    With no NAME, it lists each report and the question that it answers. Not every report takes every option.
 
     \b
     Examples:
@@ -51,41 +73,49 @@ def report(
       nodeledger report incidents --cluster 'prod-*' --from 2d
       nodeledger report node-hours --from 2026-03-01 --to 2026-04-01 --by team -o csv
       nodeledger report software --component kernel --below 5.15 --fail-if-rows
+      nodeledger report exposure --component runtime --affected '>=1.7.0,<1.7.29' '>=2.0.0,<2.0.7'
     """
-    from nodeledger.analytics import reports
+    from nodeledger.analytics.answers import prepare_report, run_report
     from nodeledger.analytics.connection import Reader
-    from nodeledger.analytics.selection import Selection
+    from nodeledger.analytics.reports import report_named, reports
     from nodeledger.analytics.sparklines import trends
 
     if name is None:
         if fail_if_rows or show_sql:
             raise UsageError('Name a report. "nodeledger report" lists them.')
-        output.show(["report", "question"], [(r.name, r.question) for r in reports.reports().values()], form)
+        output.show(["report", "question"], [(r.name, r.question) for r in reports().values()], form)
         return
-    chosen = reports.report_named(name)
+    if more_ranges and not options["affected"]:
+        raise UsageError(f'Got an unexpected extra argument, "{more_ranges[0]}". Name one report.')
+    options["affected"] += more_ranges
+    chosen = report_named(name)
     with Reader(the_warehouse()) as reader:
-        selection = Selection(reader, clusters, tags)
-        query = reports.build(chosen, selection, reports.Request(**asked))
         if show_sql:
-            click.echo(query.sql, nl=False)
+            click.echo(prepare_report(reader, name, options).query.sql, nl=False)
             return
-        result = reader.query(query.sql)
-        names, rows = [column[0] for column in result.description], result.fetchall()
-    output.show(names, rows, form)
-    if form == "table" and chosen.trend and rows:
-        records = [dict(zip(names, row, strict=True)) for row in rows]
-        lines = trends(
-            records, query.by, chosen.trend.split(), query.step, int(chosen.no_row) if chosen.no_row else None
-        )
+        if form in ("jsonl", "parquet"):
+            answer = prepare_report(reader, name, options)
+            sql = answer.query.sql
+            shown = output.show_result(reader.prepared(sql).sql(sql) if form == "parquet" else reader.query(sql), form)
+        else:
+            answer = run_report(reader, name, options)
+            first = [*answer.query.by, *chosen.first.split()] if form == "table" and chosen.first else []
+            names = list(dict.fromkeys([*first, *answer.columns]))
+            places = [answer.columns.index(name) for name in names]
+            shown = output.show(names, ([row[place] for place in places] for row in answer.rows), form)
+    if form == "table" and chosen.trend and answer.rows:
+        by, no_row = answer.query.by, int(chosen.no_row) if chosen.no_row else None
+        lines = trends(answer.records(), by, chosen.trend.split(), answer.query.step, no_row, answer.was_observed)
         click.echo()
-        output.show([*query.by, "of", "trend", "min", "max"], lines, form)
-    if query.start and query.stop and query.start < query.stop:
-        start, stop = (rfc3339(time.replace(microsecond=0)) for time in (query.start, query.stop))
-        output.info(f"From {start} to {stop}.")
-    if chosen.note:
-        output.info(chosen.note)
-    for caveat in selection.caveats(query.start, query.stop):
-        output.warn(caveat)
-    if fail_if_rows and rows:
-        output.error(f"the report {chosen.name} has {output.count(len(rows), 'row')}.")
+        output.show([*by, "of", "trend", "min", "max"], lines, form)
+    for note in answer.notes:
+        output.info(note)
+    for warning in answer.warnings:
+        output.warn(warning)
+    if fail_if_rows and shown:
+        output.error(f"the report {chosen.name} has {output.count(shown, 'row')}.")
         click.get_current_context().exit(1)
+    if fail_if_rows and not answer.is_told:
+        untold = ", ".join(f"{cluster} ({reason})" for cluster, reason in answer.untold.items()) or "any cluster"
+        output.error(f"the report {chosen.name} has no rows, but there is not enough data for {untold}.")
+        click.get_current_context().exit(PARTIAL)

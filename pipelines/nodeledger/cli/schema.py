@@ -1,11 +1,12 @@
 """`schema`: the shape of the Node API and of the warehouse."""
 
 from pathlib import Path
+from typing import get_type_hints
 
 import click
 
 from nodeledger.cli import output
-from nodeledger.cli.options import fleet_options, format_option, given, the_warehouse
+from nodeledger.cli.options import fleet_options, format_option, given, the_config, the_warehouse
 
 
 @click.group()
@@ -19,18 +20,21 @@ def schema() -> None:
       nodeledger schema coverage
       nodeledger schema docs
       nodeledger schema export
+      nodeledger schema rbac
     """
 
 
 @schema.command()
 @click.option("--from", "first", metavar="V", help="The first version whose changes are listed. [default: 1.11]")
-@click.option("--to", "last", metavar="V", help="The last one. [default: the newest in the catalog]")
+@click.option(
+    "--to", "last", metavar="V", help="The last version whose changes are listed. [default: the newest known]"
+)
 @format_option()
 @fleet_options
 def history(first: str | None, last: str | None, form: str) -> None:
     """List the Node fields that each Kubernetes version changed.
 
-    A field was added, removed, or described in new words. A subtree counts once, at its root.
+    A field is listed if it was added, removed, or described in new words. Its own subfields are not listed with it.
 
     \b
     Examples:
@@ -49,8 +53,8 @@ def history(first: str | None, last: str | None, form: str) -> None:
 def coverage(seen: bool, form: str) -> None:
     """Say which column holds each Node field.
 
-    With a warehouse, also count the nodes that have each field in an extra column, and add the fields that the
-    catalog does not know.
+    With a warehouse, it also counts the nodes that have each field in the JSON column extra, and adds the fields that
+    no known Kubernetes version has.
 
     \b
     Examples:
@@ -67,7 +71,8 @@ def coverage(seen: bool, form: str) -> None:
             raise
         output.info("Nothing is loaded here, so this is the catalog alone.")
         rows = fields.coverage(None)
-    output.show(fields.Coverage._fields, [row for row in rows if row.nodes_in_extra or not seen], form)
+    shown = [row for row in rows if row.nodes_in_extra or not seen]
+    output.show(fields.Coverage._fields, shown, form, get_type_hints(fields.Coverage))
 
 
 @schema.command()
@@ -75,10 +80,10 @@ def coverage(seen: bool, form: str) -> None:
 @click.option("--definition", metavar="NAME", help="The definition in FILE to describe. [default: its root, else Node]")
 @fleet_options
 def docs(file: str | None, definition: str | None) -> None:
-    """Print Markdown reference tables.
+    """Describe the warehouse, or any JSON Schema, in Markdown.
 
-    With no FILE, for the warehouse's tables, views and macros. FILE (or - for stdin) is a JSON Schema, an OpenAPI
-    document or a CustomResourceDefinition, as JSON or YAML.
+    With no FILE, it describes the warehouse's tables, views and macros. FILE (or - for stdin) is a JSON Schema, an
+    OpenAPI document or a CustomResourceDefinition, as JSON or YAML.
 
     \b
     Examples:
@@ -104,9 +109,10 @@ def docs(file: str | None, definition: str | None) -> None:
 )
 @fleet_options
 def export(folder: Path) -> None:
-    """Write each table as JSON Schema and as SQL.
+    """Write each table as JSON Schema, as SQL and as a dbt source.
 
-    DIR (default: ./nodeledger-schema) gets TABLE.schema.json and TABLE.sql, and their paths are printed.
+    DIR (default: ./nodeledger-schema) gets TABLE.schema.json, TABLE.sql and sources.yml, and their paths are printed.
+    The sources name the warehouse's Parquet, and take their freshness from the config's stale_after.
 
     \b
     Examples:
@@ -114,6 +120,22 @@ def export(folder: Path) -> None:
       nodeledger schema export contracts/nodeledger
     """
     from nodeledger.apischema import export as tables
+    from nodeledger.times import parse_age
 
-    for path in tables.export(folder):
+    stale_after = the_config().stale_after
+    for path in tables.export(folder, given("warehouse"), parse_age(stale_after) if stale_after else None):
         click.echo(path)
+
+
+@schema.command()
+@fleet_options
+def rbac() -> None:
+    """Print the RBAC manifest that the config's kinds need.
+
+    \b
+    Example:
+      nodeledger schema rbac > deploy/rbac/rbac.yaml
+    """
+    from nodeledger.kinds.rbac import manifest
+
+    click.echo(manifest(the_config().collected_kinds), nl=False)

@@ -12,29 +12,31 @@ from nodeledger.cli.load import report_load
 from nodeledger.cli.options import PARTIAL, F, fleet_options, the_config, the_warehouse
 
 if TYPE_CHECKING:
-    from nodeledger.collect import SnapshotResult
+    from nodeledger.jobs.collect import SnapshotResult
 
 kubeconfig_option = click.option(
-    "--kubeconfig", metavar="FILE", help="The kubeconfig. [env: KUBECONFIG; default: ~/.kube/config]"
+    "--kubeconfig", metavar="FILE", help="The kubeconfig file. [env: KUBECONFIG; default: ~/.kube/config]"
 )
 
 
 def cluster_options(command: F) -> F:
     for add in (
-        click.option("--no-load", is_flag=True, help='Leave the snapshots in the inbox for "nodeledger load".'),
+        click.option(
+            "--no-load", is_flag=True, help='Only collect. "nodeledger load" adds the snapshots to the history later.'
+        ),
         click.option(
             "--timeout",
             type=float,
             metavar="SECONDS",
-            help="Each cluster's deadline, login included. [default: the config's, else 120]",
+            help="The time limit for each cluster, login included. [default: timeout in the config, else 120]",
         ),
-        click.option("--all-contexts", is_flag=True, help="Every context that the config does not exclude."),
+        click.option("--all-contexts", is_flag=True, help="Read every context that the config does not exclude."),
         click.option(
             "--context",
             "contexts",
             multiple=True,
             metavar="NAME",
-            help="A context, or a cluster of the config. Repeatable.",
+            help="Read this context, or this cluster of the config. Can be repeated.",
         ),
         kubeconfig_option,
     ):
@@ -44,7 +46,7 @@ def cluster_options(command: F) -> F:
 
 @click.command()
 @cluster_options
-@click.option("--allow-partial", is_flag=True, help="Exit 0, not 3, when only some clusters failed.")
+@click.option("--allow-partial", is_flag=True, help="Exit 0 instead of 3 when only some clusters failed.")
 @fleet_options
 def snapshot(
     kubeconfig: str | None,
@@ -54,9 +56,10 @@ def snapshot(
     no_load: bool,
     allow_partial: bool,
 ) -> None:
-    """Snapshot clusters side by side, then load.
+    """Record the current state of your clusters.
 
-    With no flags: the config's clusters, else the current context. A cluster that fails keeps its history as it is.
+    It lists the clusters in parallel, and stores only what has changed. With no options it reads the clusters in the
+    config, or the current context if the config names none. If a cluster fails, its history is unchanged.
 
     \b
     Examples:
@@ -65,7 +68,7 @@ def snapshot(
       nodeledger snapshot --context prod-eu --context prod-us
       nodeledger snapshot --no-load --warehouse s3://fleet/nodes
     """
-    from nodeledger import collect
+    from nodeledger.jobs import collect
 
     _unwind_on_sigterm()
     with output.progress("Taking snapshots") as advance:
@@ -80,11 +83,15 @@ def snapshot(
             progress=advance,
         )
     report_clusters(result)
-    if listed := [a.object_count or 0 for a in result.attempts if a.kind == "Node" and a.status == "ok"]:
+    if listed := [a.object_count or 0 for a in result.attempts if a.is_primary and a.status == "ok"]:
         total = len(result.succeeded) + len(result.failed)
         clusters = (f"{len(listed):,} of " if len(listed) < total else "") + output.count(total, "cluster")
         message = f"Listed {output.count(sum(listed), 'node')} in {clusters}."
-        output.info(message + no_load * ' They wait for "nodeledger load".', nodes=sum(listed), clusters=len(listed))
+        output.info(
+            message + no_load * ' Run "nodeledger load" to add them to the history.',
+            nodes=sum(listed),
+            clusters=len(listed),
+        )
     if result.load and (result.load.loaded or result.load.set_aside or result.load.warnings):
         report_load(result.load)
     if not result.succeeded:

@@ -1,24 +1,25 @@
 import click
 
-from nodeledger.cells import printable
 from nodeledger.cli import output
 from nodeledger.cli.options import fleet_options, format_option, the_warehouse
+from nodeledger.formatting import printable
 
 
 @click.command()
 @format_option()
 @fleet_options
 def verify(form: str) -> None:
-    """Check the stored data against the promises.
+    """Check the warehouse for damage.
 
-    Reads every file. Exits 1 and names the damage if there is any.
+    It reads every file, compares the checksums, and checks that the history is consistent. It changes nothing. If it
+    finds a problem, it describes it and exits 1.
 
     \b
     Example:
       nodeledger verify
     """
-    from nodeledger.load.verify import Finding
-    from nodeledger.load.verify import verify as check
+    from nodeledger.maintain.verify import Finding
+    from nodeledger.maintain.verify import verify as check
 
     warehouse = the_warehouse()
     with output.progress("Verifying") as advance:
@@ -30,4 +31,4 @@ def verify(form: str) -> None:
     if findings:
         output.error(f"{warehouse} has {output.count(len(findings), 'problem')}.")
         raise SystemExit(1)
-    output.info(f"{warehouse} is sound.")
+    output.info(f"{warehouse} has no problems.")

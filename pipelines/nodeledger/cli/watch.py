@@ -20,14 +20,14 @@ from nodeledger.errors import NodeledgerError
     default=30.0,
     show_default=True,
     metavar="SECONDS",
-    help="The least time between two snapshots of one cluster.",
+    help="How often a cluster's changes are written.",
 )
 @click.option(
     "--resync",
     type=AGE,
     default="15m",
     show_default=True,
-    help="How often to list afresh, and write a snapshot even if nothing changed.",
+    help="How often to list everything again, and write a snapshot even if nothing changed.",
 )
 @fleet_options
 def watch(
@@ -39,10 +39,10 @@ def watch(
     interval: float,
     resync: timedelta,
 ) -> None:
-    """Follow clusters, and snapshot them whenever they change.
+    """Record clusters continuously, as they change.
 
-    It catches the short-lived nodes that polling misses. It runs until SIGTERM or Ctrl-C, and then writes what is
-    pending. Clusters are chosen as for "snapshot".
+    It follows the Kubernetes watch API, so it records the short-lived nodes that periodic snapshots miss. It runs until
+    SIGTERM or Ctrl-C, and then writes any changes that it still holds. Clusters are chosen as for "snapshot".
 
     \b
     Examples:
@@ -50,7 +50,7 @@ def watch(
       nodeledger watch --context prod-eu --interval 10
       nodeledger watch --no-load --warehouse s3://fleet/nodes
     """
-    from nodeledger import collect
+    from nodeledger.jobs import collect
 
     stop = threading.Event()
     rounds = collect.watch(

@@ -1,1 +1,1 @@
-"""The dashboard. Pages hold layout only: their numbers come from `sql/panels/`, which select from the views."""
+"""The dashboard: a web application that only reads. `app.py` has its addresses, and `pages/` what each one shows."""

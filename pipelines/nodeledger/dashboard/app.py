@@ -1,74 +1,134 @@
-"""The script that Streamlit runs for every drawing of a page. Its argument is the warehouse."""
+"""The addresses, and what every response has in common."""
 
-import sys
-import time
-from collections.abc import Callable
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 
 import duckdb
-import streamlit as st
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 
-from nodeledger.dashboard import capacity, collection, fleet, markup, timeline, upgrades
-from nodeledger.dashboard.scope import Scope, read_filters
-from nodeledger.dashboard.source import FRESH_SECONDS, PageReader, fetch, panel_sql, version
-from nodeledger.errors import NodeledgerError, UsageError
-from nodeledger.warehouse.location import NoWarehouse, Warehouse
+from nodeledger.analytics.metrics import exposition
+from nodeledger.analytics.status import read_status
+from nodeledger.dashboard import responses, runtime
+from nodeledger.dashboard.pages import capacity, cluster, collection, fleet, node, nodes, reports, timeline, upgrades
+from nodeledger.dashboard.panel import Page
+from nodeledger.dashboard.scope import Scope, known_clusters, no_such_cluster
+from nodeledger.dashboard.source import Source
+from nodeledger.errors import NodeledgerError
+from nodeledger.warehouse.location import Warehouse
 
-_PAGES = {
-    "Fleet": fleet.show,
-    "Timeline": timeline.show,
-    "Upgrades": upgrades.show,
-    "Capacity": capacity.show,
-    "Collection": collection.show,
+_PAGES: dict[str, Callable[[Scope], Page | str]] = {
+    "/": fleet.page,
+    "/fleet": fleet.page,
+    "/nodes": nodes.page,
+    "/timeline": timeline.page,
+    "/upgrades": upgrades.page,
+    "/capacity": capacity.page,
+    "/collection": collection.page,
+    "/reports": reports.index,
 }
-_FIRST_STEPS = """\
-# Your clusters. This page fills by itself.
-nodeledger snapshot --all-contexts
-
-# Or a simulated month.
-nodeledger demo
-nodeledger dashboard --warehouse demo-warehouse"""
-
-
-def main(warehouse: Warehouse) -> None:
-    st.set_page_config("nodeledger", layout="wide")
-    st.html(markup.STYLE)
-    _follow_loads(warehouse, _version(warehouse), time.monotonic())
-    scope: Scope
-
-    def page(title: str, show: Callable[[Scope], None]) -> st.Page:
-        return st.Page(lambda: show(scope), title=title, url_path=title.lower())
-
-    chosen = st.navigation([page(*entry) for entry in _PAGES.items()], position="top")
-    try:
-        with PageReader(warehouse) as reader:
-            if not (known := fetch(reader, panel_sql("scope"))):
-                raise NoWarehouse(f"{warehouse}: the warehouse holds no snapshot.")
-            scope = read_filters(reader, known)
-            chosen.run()
-    except NoWarehouse as error:
-        st.header("No snapshots yet", anchor=False)
-        st.text(str(error))
-        st.code(_FIRST_STEPS, language="bash", width=640)
-    except UsageError as error:
-        st.text(str(error))
-    except (NodeledgerError, OSError, duckdb.Error) as error:
-        st.error('The warehouse cannot be read. "nodeledger verify" looks for damage.')
-        st.text(str(error))
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'self'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+_FAILURES = (HTTPException, NodeledgerError, OSError, duckdb.Error)
 
 
-@st.fragment(run_every=3)
-def _follow_loads(warehouse: Warehouse, drawn: str, drawn_at: float) -> None:
-    """Draw the page again after a load, and now and then without one, so that a dead collector shows."""
-    if _version(warehouse) != drawn or time.monotonic() > drawn_at + 2 * FRESH_SECONDS:
-        st.rerun()
+def create_app(warehouse: Warehouse, hosts: Sequence[str]) -> Starlette:
+    routes = [
+        *(Route(path, _endpoint(page)) for path, page in _PAGES.items()),
+        Route("/clusters/{rest:path}", _cluster_or_node),
+        Route("/reports/{name}.{form}", _report_file),
+        Route("/reports/{name}", _report),
+        Route("/healthz", lambda request: PlainTextResponse("ok\n")),
+        Route("/metrics", _metrics),
+        Route("/version", lambda request: PlainTextResponse(responses.version_of(request))),
+        Route(f"/static/{runtime.NAME}", _runtime),
+        Mount("/static", StaticFiles(packages=[("nodeledger.dashboard", "static")])),
+    ]
+    middleware = [
+        Middleware(GZipMiddleware, compresslevel=1),
+        Middleware(BaseHTTPMiddleware, dispatch=_with_headers),
+        Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
+    ]
+    handlers = dict.fromkeys(_FAILURES, responses.failure)
+    app = Starlette(routes=routes, middleware=middleware, exception_handlers=handlers, lifespan=_warmed)
+    app.router.redirect_slashes = False  # Its redirect is absolute, and would leave a proxy's prefix.
+    app.state.source, app.state.building = Source(warehouse), threading.Lock()
+    return app
 
 
-def _version(warehouse: Warehouse) -> str:
-    try:
-        return version(warehouse.manifest())
-    except (NodeledgerError, OSError) as error:
-        return str(error)
+@asynccontextmanager
+async def _warmed(app: Starlette) -> AsyncIterator[None]:
+    def build() -> None:
+        with app.state.building, suppress(Exception):  # The request for it then says what is wrong.
+            runtime.script()
+
+    threading.Thread(target=build, daemon=True).start()
+    yield
 
 
-if __name__ == "__main__":
-    main(Warehouse(sys.argv[1]))
+async def _with_headers(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+    response = await call_next(request)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+def _endpoint(page: Callable[[Scope], Page | str]) -> Callable[[Request], Response]:
+    def endpoint(request: Request) -> Response:
+        scope = Scope(request.app.state.source.reader(), responses.links_of(request))
+        return responses.page(scope, page(scope))
+
+    return endpoint
+
+
+def _cluster_or_node(request: Request) -> Response:
+    """A cluster's name may hold slashes, so the known names say where it ends."""
+    reader, rest = request.app.state.source.reader(), request.path_params["rest"]
+    known = known_clusters(reader)
+    name = max((name for name in known if rest == name or rest.startswith(f"{name}/nodes/")), key=len, default=None)
+    if name is None:
+        raise no_such_cluster(rest.partition("/nodes/")[0], known)
+    scope = Scope(reader, responses.links_of(request), name)
+    uid = rest.removeprefix(f"{name}/nodes/")
+    return responses.page(scope, cluster.page(scope) if rest == name else node.page(scope, uid))
+
+
+def _report(request: Request) -> Response:
+    """A report chooses its own clusters, since it may go by the tags that they once had."""
+    scope = Scope(request.app.state.source.reader(), responses.links_of(request), is_filtered=False)
+    return responses.page(scope, reports.page(scope, request.path_params["name"]))
+
+
+def _report_file(request: Request) -> Response:
+    name, form = request.path_params["name"], request.path_params["form"]
+    if form not in ("csv", "json"):
+        raise HTTPException(404, f'A report comes as .csv or .json, not ".{form}".')
+    answer = reports.answer(request.app.state.source.reader(), responses.links_of(request), name)
+    return responses.download(answer.report.name, form, answer.columns, answer.rows, answer.warnings)
+
+
+def _metrics(request: Request) -> Response:
+    text = exposition(read_status(request.app.state.source.warehouse))
+    return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
+
+
+def _runtime(request: Request) -> Response:
+    with request.app.state.building:
+        script = runtime.script()
+    return Response(script, headers={"Cache-Control": "max-age=31536000, immutable"}, media_type="text/javascript")

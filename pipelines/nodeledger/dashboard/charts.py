@@ -1,120 +1,125 @@
-"""The charts that pages share. Every time is drawn in UTC, whatever the browser's zone."""
+"""The charts that pages share. Every time is drawn in UTC, whatever the browser's zone.
 
+A row of a chart's data has its own `colour`, and a `tip` whose lines are a label, a value and perhaps a colour. Text
+from clusters is only ever data, never part of an expression. Legends are HTML, so that they wrap.
+"""
+
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from datetime import datetime
+from typing import Any
 
 import altair as alt
-import pandas as pd  # type: ignore[import-untyped,unused-ignore]
-import streamlit as st
+from markupsafe import Markup
 
 from nodeledger.dashboard.colours import TONES
+from nodeledger.dashboard.markup import count, part, shortened, text
+from nodeledger.dashboard.queries import sql
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
 
-Side = Literal["top", "right"]
-_TICKS = {"seconds": "%H:%M:%S", "minutes": "%H:%M", "hours": "%H:%M"} | dict.fromkeys(
-    ("date", "week", "month"), "%b %d"
-)
-_QUIET: dict[str, Any] = {"fontSize": 11, "fontWeight": "normal", "color": TONES["neutral"], "offset": 0}
+# Altair would check each object against Vega-Lite's schema as it is made, which takes longer than the queries.
+alt.utils.schemapi.disable_debug_mode()  # type: ignore[no-untyped-call,unused-ignore]
+
+TIP: dict[str, Any] = {"tooltip": {"expr": "datum.tip"}, "aria": False}
+COLOUR = alt.Color("colour:N", scale=None)
+_TICKS = dict.fromkeys(("milliseconds", "seconds"), "%H:%M:%S") | dict.fromkeys(("minutes", "hours"), "%H:%M")
+_TICKS |= dict.fromkeys(("date", "week", "month", "quarter"), "%b %d")
+_LANE_HEIGHT = 20
 
 
-def chart(rows: Sequence[Row], *times: str) -> alt.Chart:
-    """Each of `times` is also there as text for `when`."""
-    words = {f"{name}_text": f"utcFormat(datum.{name}, '%Y-%m-%d %H:%M')" for name in times}
-    return alt.Chart(pd.DataFrame(rows)).transform_calculate(**words) if times else alt.Chart(pd.DataFrame(rows))
+def milliseconds(moment: datetime) -> int:
+    return round(moment.timestamp() * 1000)
 
 
-def when(name: str, title: str = "time (UTC)") -> alt.Tooltip:
-    return alt.Tooltip(f"{name}_text:N", title=title)
+def layer(data: str) -> alt.Chart:
+    """A layer over one of the lists of rows that `figure` is given."""
+    return alt.Chart(alt.NamedData(data))
 
 
-def widened(scope: Scope, rows: list[Row]) -> list[Row]:
-    """Stretches with a `drawn_from` that keeps the shortest visible. That of the last snapshot has no length yet."""
-    least = (scope.stop - scope.start) / 400
-    return [row | {"drawn_from": min(row["started_at"], row["ended_at"] - least)} for row in rows]
+def time_axis(start: datetime, stop: datetime, name: str = "from") -> alt.X:
+    ticks: Any = {"expr": "max(4, width / 110)"}
+    axis = alt.Axis(format=_TICKS, tickCount=ticks, labelOverlap=True, labelFlush=True, grid=False, title=None)
+    first, last = (alt.ExprRef(str(milliseconds(moment))) for moment in (start, stop))
+    return alt.X(f"{name}:T", axis=axis, scale=alt.Scale(type="utc", domainMin=first, domainMax=last))
 
 
-def time_axis(scope: Scope, name: str) -> alt.X:
-    window = [moment.timestamp() * 1000 for moment in (scope.start, scope.stop)]
-    axis = alt.Axis(format=_TICKS, tickCount=8, labelOverlap=True, grid=False)
-    return alt.X(f"{name}:T", title="time (UTC)", axis=axis, scale=alt.Scale(type="utc", domain=window))
+def count_axis(name: str) -> alt.Y:
+    labels = "datum.value % 1 ? '' : format(abs(datum.value), ',')"
+    axis = alt.Axis(labelExpr=labels, tickMinStep=1, tickCount=5, domain=False, ticks=False, title=None)
+    return alt.Y(f"{name}:Q", axis=axis)
 
 
-def names_axis(name: str, names: Sequence[str], letters: int = 28) -> alt.Y:
-    axis = alt.Axis(labelExpr=_shortened(letters), labelLimit=0, labelOverlap=False, labelFlush=False, maxExtent=500)
-    return alt.Y(f"{name}:N", title=None, scale=alt.Scale(domain=list(dict.fromkeys(names))), axis=axis)
+def figure(
+    layers: Sequence[alt.Chart], data: Mapping[str, list[Row]], legend: Mapping[str, str], height: int, summary: str
+) -> Markup:
+    """`summary` stands for the chart where it cannot be seen."""
+    spec = alt.layer(*layers).to_dict(validate=False)
+    spec |= {"datasets": data, "width": "container", "height": height, "padding": 2, "background": "transparent"}
+    spec["config"] = {"view": {"stroke": None}, "axis": {"labelFontSize": 11, "labelPadding": 6}, "aria": False}
+    spec["params"] = [{"name": "labels", "value": data.get("labels", [])}]
+    return part("figure", spec=spec, legend=legend, height=height + 28, summary=summary)
 
 
-def _shortened(letters: int) -> str:
-    """Long names lose their middle, since ARNs differ only at the end."""
-    short = f"slice(datum.label, 0, 7) + '…' + slice(datum.label, {8 - letters})"
-    return f"length(datum.label) > {letters} ? {short} : datum.label"
-
-
-def amount_axis(name: str, title: str) -> alt.X:
-    return alt.X(name, title=title, axis=alt.Axis(labelExpr="format(datum.value, '~s')", tickCount=4))
-
-
-def colour(name: str, colours: Mapping[str, str], legend: Side | None = "top") -> alt.Color:
-    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    key = alt.Legend(
-        orient=legend or "none",
-        title=None,
-        labelExpr=_shortened(30),
-        labelLimit=0,
-        symbolOpacity=1,
-        symbolType="square",
-        offset=8,
-    )
-    return alt.Color(f"{name}:N", scale=scale, legend=key if legend else None)
-
-
-def over_time(scope: Scope, *layers: alt.Chart, clickable: bool = False) -> Any:
-    """The layers, with the stretches shaded in which any of the clusters was not observed.
-
-    Whatever is on top takes the pointer, so the shade goes behind `clickable` layers.
-    """
-    gaps = scope.rows("gaps")
-    if not gaps:
-        return alt.layer(*layers)
-    tooltip = [
-        alt.Tooltip("clusters:Q", title="clusters not observed"),
-        when("started_at", "from"),
-        when("ended_at", "to"),
+def shaded_gaps(scope: Scope) -> tuple[alt.Chart, list[Row]]:
+    """A layer over the data `gaps`, and that data: the stretches in which any of the clusters was not observed."""
+    rows = [
+        {
+            "from": milliseconds(gap["started_at"]),
+            "to": milliseconds(gap["ended_at"]),
+            # In a large fleet some cluster is nearly always missing, which must not grey out the whole chart.
+            "depth": 0.14 + 0.2 * gap["clusters"] / len(scope.clusters),
+            "tip": [[f"{count(gap['clusters'], 'cluster')} not observed"], *period(gap)],
+        }
+        for gap in scope.reader.rows(sql(scope, "gaps").sql)
     ]
-    shade = chart(gaps, "started_at", "ended_at").mark_rect(color=TONES["neutral"], clip=True)
-    # In a large fleet some cluster is nearly always missing, which must not grey out the whole chart.
-    depth = alt.Opacity("clusters:Q", scale=alt.Scale(domain=[0, len(scope.clusters)], range=[0.17, 0.6]), legend=None)
-    shade = shade.encode(time_axis(scope, "started_at"), depth, x2="ended_at:T", tooltip=tooltip)
-    return alt.layer(*((shade, *layers) if clickable else (*layers, shade))).properties(
-        title=alt.Title("shaded: a cluster was not observed", orient="bottom", anchor="end", dy=-18, **_QUIET)
-    )
+    shade = layer("gaps").mark_rect(color=TONES["neutral"], clip=True, **TIP)
+    return shade.encode(time_axis(scope.start, scope.stop), alt.Opacity("depth:Q", scale=None), x2="to:T"), rows
 
 
-def stacked(
-    scope: Scope, rows: list[Row], series: str, colours: Mapping[str, str], height: int = 260, legend: Side = "right"
-) -> None:
-    """Draw `nodes` at each `ts`, with the first of the colours at the bottom."""
-    if len({row["ts"] for row in rows}) < 2:
-        st.text("A trend needs two snapshots with such nodes in the window.")
-        return
-    places = {name: place for place, name in enumerate(colours)}
-    counts = {(row["ts"], row[series]): row["nodes"] for row in rows}
-    filled = [
-        {"ts": ts, series: name, "nodes": counts.get((ts, name), 0), "place": place}
-        for ts in {row["ts"] for row in rows}
-        for name, place in places.items()
+def period(row: Row) -> list[list[str]]:
+    return [["from", text(row["started_at"])], ["to", text(row["ended_at"])]]
+
+
+def lanes(
+    start: datetime,
+    stop: datetime,
+    labels: Sequence[str],
+    stretches: list[Row],
+    legend: Mapping[str, str],
+    marks: Sequence[Row] = (),
+) -> Markup:
+    """A line for each label. A stretch has its `lane`, `state`, `started_at`, `ended_at`, `tip` and perhaps `link`."""
+    least = (stop - start) / 400  # That of the last snapshot has no length yet, and must still show.
+    bars = [
+        {name: row[name] for name in ("lane", "tip", "link") if name in row}
+        | {
+            "from": milliseconds(max(start, min(row["started_at"], row["ended_at"] - least))),
+            "to": milliseconds(max(row["ended_at"], start + least)),
+            "colour": legend[row["state"]],
+        }
+        for row in stretches
     ]
-    area = chart(filled, "ts").mark_area(interpolate="step-after", clip=True, opacity=0.92)
-    area = area.encode(
-        time_axis(scope, "ts"),
-        alt.Y("nodes:Q", title="nodes", axis=alt.Axis(tickMinStep=1, labelFlush=False), impute=None),
-        colour(series, dict(reversed(list(colours.items()))) if legend == "right" else colours, legend),
-        order="place:Q",
-        tooltip=[alt.Tooltip(f"{series}:N"), alt.Tooltip("nodes:Q", format=","), when("ts")],
-    )
-    draw(over_time(scope, area), height)
+    names = "labels[datum.value][containerSize()[0] < 560 ? 'short' : 'long']"
+    axis = alt.Axis(labelExpr=names, labelLimit=0, maxExtent=500, domain=False, ticks=False, title=None)
+    y = alt.Y("lane:O", scale=alt.Scale(domain=list(range(len(labels)))), axis=axis if any(labels) else None)
+    link: dict[str, Any] = {"href": "link:N"} if "link" in bars[0] else {}
+    x = time_axis(start, stop)
+    layers = [layer("bars").mark_bar(height=12, clip=True, **TIP).encode(x, y, COLOUR, x2="to:T", **link)]
+    if marks:
+        style: dict[str, Any] = {"shape": "diamond", "size": 46, "filled": True, "opacity": 1, "yOffset": -7}
+        layers.append(
+            layer("marks").mark_point(color="white", stroke="#333", strokeWidth=1, **style, **TIP).encode(x, y, **link)
+        )
+    data = {
+        "bars": bars,
+        "marks": list(marks),
+        "labels": [{"long": shortened(text(label), 56), "short": _on_a_phone(text(label))} for label in labels],
+    }
+    used = {state: colour for state, colour in legend.items() if any(row["state"] == state for row in stretches)}
+    return figure(layers, data, used, _LANE_HEIGHT * len(labels), f"States over time, on {count(len(labels), 'line')}")
 
 
-def draw(figure: Any, height: int) -> None:
-    st.altair_chart(figure.properties(background="transparent"), width="stretch", height=height)
+def _on_a_phone(label: str) -> str:
+    """A node goes without its cluster and its domain."""
+    return shortened(re.sub(r"^.* / |(\.[a-z][\w-]*){2,}$", "", label), 20)

@@ -3,35 +3,45 @@
 from collections.abc import Iterable
 from math import ceil, floor
 
-TONES = {"good": "#3fa672", "warning": "#e8a33d", "bad": "#e0524d", "neutral": "#9199a5"}
+TONES = {"good": "#3aa574", "warning": "#e5a23c", "bad": "#e0524d", "neutral": "#8f98a8"}
 TONE_OF = {
     word: tone
     for tone, words in {
-        "good": ("ok", "observed", "Ready"),
+        "good": ("ok", "observed", "Ready", "dra"),
         "warning": ("cordoned", "failing"),
         "bad": (
             *("not Ready", "not_ready", "flapping", "pressure", "interrupted"),
-            *("stale", "silent", "never_seen", "newer_than_server"),
+            *("stale", "silent", "never_seen", "newer_than_server", "end_of_life"),
             *("gpus_not_allocatable", "none_advertised", "not_allocatable"),
         ),
-        "neutral": ("retired", "unknown", "other"),
+        "neutral": ("retired", "unknown", "other", "gone"),
     }.items()
     for word in words
 }
-PLAIN = "#4c86d6"
+NOT_OBSERVED = "#8f98a866"
+"""Half clear, which tells it from the grey of unknown."""
+PLAIN = "#4a7fdc"
 _MEANINGS = {word: TONES[tone] for word, tone in TONE_OF.items()} | {
-    "on-demand": "#4c86d6",
-    "spot": "#a678de",
-    "reserved": "#45b8c4",
-    "added": "#5fb3d9",
-    "removed": "#66739b",
+    "on-demand": PLAIN,
+    "spot": "#a585e6",
+    "reserved": "#3fb3c2",
+    "added": PLAIN,
+    "removed": "#a585e6",
 }
 # No green, amber or red: those mean health.
 _NAMES = (
-    *("#3f72c4", "#6fb7e8", "#8a63cc", "#c7a6ee", "#2a95a3"),
-    *("#8ad4d6", "#c263a8", "#eeaad3", "#8d7461", "#cdb79e"),
+    *("#3b63c4", "#6aa9ec", "#2b93a6", "#86d0d6", "#7a5fd0"),
+    *("#b9a3ef", "#b85fa6", "#e9a9d2", "#8d7461", "#cdb79e"),
 )
-_AGES = ("3f62c8", "4f9fe0", "7fd0d4", "b58f6b", "e6cda3")
+_PLANNED = ("scaled_down", "consolidated", "drifted", "expired", "upgraded", "repaired", "maintenance", "drained")
+CAUSES = {
+    "interrupted": TONES["bad"],
+    **dict(zip(_PLANNED, _NAMES, strict=False)),
+    "instance_gone": TONES["warning"],
+    "unknown": TONES["neutral"],
+}
+"""Why a node went."""
+_AGES = ("3b63c4", "5aa2e8", "86d0d6", "b58f6b", "e0c49a")
 """From the newest to the oldest. None is grey, which means unknown."""
 
 
@@ -58,8 +68,3 @@ def by_age(versions: Iterable[str]) -> dict[str, str]:
         mixed = (round(newer + (older - newer) * (age % 1)) for newer, older in pairs)
         colours[version] = "#" + bytes(mixed).hex()
     return colours
-
-
-def ink(fill: str) -> str:
-    """The colour of text on that fill."""
-    return "#16181d" if sum(bytes.fromhex(fill[1:])) > 420 else "#ffffff"

@@ -1,117 +1,115 @@
-"""Values as HTML. Streamlit reads most strings as Markdown, so text from clusters and users reaches a page only here,
-in a chart's data, or in a widget's options."""
+"""Templates, and values as HTML. Both escape whatever is not already `Markup`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime, timedelta
-from html import escape
+from decimal import Decimal
 from typing import Any
 
-from nodeledger.cells import as_text, printable
-from nodeledger.dashboard.colours import TONE_OF, TONES
-from nodeledger.dashboard.source import Row
-from nodeledger.times import format_age
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
-Cell = Callable[[Row], str]
-"""Gives a row's cell as HTML."""
+from nodeledger.dashboard.colours import TONE_OF
+from nodeledger.formatting import as_text, printable
+from nodeledger.times import format_age, rfc3339
 
-STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 3.9rem 2rem 2rem }
-[data-testid="stToolbar"]::before { content: "nodeledger"; padding-left: 2rem; font-size: 1.2rem; font-weight: 700 }
-[class*="st-key-panel-"] button[kind="tertiary"] { min-height: 0; opacity: .7 }
-[class*="st-key-panel-"] [data-testid="stHeading"] div { margin-bottom: 0 }
-[data-testid="stButtonGroup"] button { height: 2.5rem }
-[data-testid="stMainBlockContainer"] h3 { font-size: 1.15rem; padding: 0 }
-.nl-fresh { text-align: right; line-height: 1.35 }
-.nl-fresh small, .nl-note { opacity: .7 }
-.nl-note { font-size: .87rem }
-.nl-table small { margin-left: .6em }
-.nl-node b { font-size: 1.4rem }
-.nl-badge { white-space: nowrap; font-weight: 600 }
-.nl-badge::before { content: ""; display: inline-block; width: .62em; height: .62em; margin-right: .45em;
-  border-radius: 50%; background: var(--tone) }
-.nl-scroll { overflow: auto; scrollbar-width: thin }
-.nl-table { width: 100%; border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
-.nl-table th { text-align: left; font-weight: 600; opacity: .7; white-space: nowrap }
-.nl-table th, .nl-table td { padding: .3rem .9rem .3rem 0; border-bottom: 1px solid #8883; vertical-align: top;
-  overflow-wrap: break-word }
-.nl-table .nl-number { text-align: right; padding-right: 1.4rem }
-.nl-table .nl-short { white-space: nowrap }
-.nl-table a { color: inherit; text-decoration: underline #8889; text-underline-offset: .2em }
-.nl-meter { display: inline-block; width: 6rem; height: .55rem; margin-right: .6rem; border-radius: .3rem }
-</style>"""
-_SHORT = 44
-
-
-def time(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M")
+UNKNOWN = Markup('<span class="quiet">unknown</span>')
+_WORDS = {"never_seen": "never observed"}
 
 
 def text(value: Any) -> str:
+    """A time keeps its seconds, and a small number its digits."""
     match value:
         case datetime():
-            shown = time(value)
+            return value.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "seconds")
         case timedelta():
-            shown = format_age(value)
+            return format_age(value)
         case bool():
-            shown = "yes" if value else "no"
-        case int() | float():
-            shown = f"{value:,.1f}".removesuffix(".0")
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float() | Decimal():
+            return f"{value:,.2f}".rstrip("0").removesuffix(".") if abs(float(value)) >= 1 else f"{float(value):.3g}"
         case list():
-            shown = ", ".join(map(as_text, value))
-        case _:
-            shown = as_text(value)
-    return escape(printable(shown))
+            return ", ".join(map(text, value))
+    return printable(as_text(value))
 
 
-def note(message: object) -> str:
-    return f'<div class="nl-note">{text(message)}</div>'
+def html(value: Any) -> Markup:
+    if isinstance(value, Markup):
+        return value
+    if isinstance(value, datetime):
+        return Markup('<time datetime="{}">{}</time>').format(rfc3339(value), text(value))
+    return escape(text(value))
 
 
-def badge(label: str, tone: str) -> str:
-    return f'<span class="nl-badge" style="--tone: {TONES[tone]}">{text(label)}</span>'
+def anchor(label: Any, address: str) -> Markup:
+    return Markup('<a href="{}">{}</a>').format(address, html(label))
 
 
-def meter(share: float) -> str:
-    fill = f"linear-gradient(to right, {TONES['good' if share == 1 else 'warning']} {share:.0%}, #8884 0)"
-    return f'<span class="nl-meter" style="background: {fill}"></span>'
+def words(name: str) -> str:
+    """One of the views' own words, as it is written in a sentence."""
+    return _WORDS.get(name) or name.replace("_", " ").replace("gpus", "GPUs").replace("not ready", "not Ready")
 
 
-def status(column: str) -> Cell:
-    """A word of the views' own, in the colour that it has everywhere."""
-    return lambda row: badge(
-        row[column].replace("_", " ").replace("gpus", "GPUs").replace("ready", "Ready"),
-        TONE_OF.get(row[column], "warning"),
-    )
+def badge(word: str, tone: str | None = None) -> Markup:
+    """One of the views' own words, in the colour that it has everywhere."""
+    return Markup('<span class="badge {}">{}</span>').format(tone or TONE_OF.get(word, "warning"), text(words(word)))
 
 
-def name(value: str, letters: int) -> str:
-    """A long name loses its middle, since ARNs differ only at the end. It is whole under the pointer."""
-    if len(value) <= letters:
-        return text(value)
-    return f'<span title="{text(value)}">{text(value[:7])}…{text(value[8 - letters :])}</span>'
+def quiet(value: Any) -> Markup:
+    return Markup('<span class="quiet">{}</span>').format(html(value))
 
 
-def linked(column: str, address: Callable[[Row], str]) -> Cell:
-    return lambda row: anchor(text(row[column]), address(row))
+def joined(*parts: Any) -> Markup:
+    return Markup(" ").join(html(part) for part in parts if part is not None)
 
 
-def anchor(html: str, address: str) -> str:
-    return f'<a href="{escape(address)}">{html}</a>'
+def ago(age: timedelta) -> str:
+    """In whole minutes, since a page is not drawn again every second."""
+    minutes = age // timedelta(minutes=1)
+    return f"{format_age(timedelta(minutes=minutes))} ago" if minutes > 0 else "just now"
 
 
-def table(rows: Sequence[Row], columns: Mapping[str, str], cells: Mapping[str, Cell], height: int) -> str:
-    """`columns` gives each column's heading, and `cells` draws those that are more than text."""
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
-    def kind(column: str) -> str:
-        values = [row[column] for row in rows]
-        if column not in cells and any(type(value) in (int, float, timedelta) for value in values):
-            return "nl-number"
-        return "nl-short" if column == "cluster" or all(len(text(value)) <= _SHORT for value in values) else ""
 
-    kinds = {column: kind(column) for column in columns}
-    lines = ["".join(f'<th class="{kinds[column]}">{text(heading)}</th>' for column, heading in columns.items())]
-    for row in rows:
-        shown = {column: cells[column](row) if column in cells else text(row[column]) for column in columns}
-        lines.append("".join(f'<td class="{kinds[column]}">{cell}</td>' for column, cell in shown.items()))
-    body = "".join(f"<tr>{line}</tr>" for line in lines)
-    return f'<div class="nl-scroll" style="max-height: {height}px"><table class="nl-table">{body}</table></div>'
+def shortened(name: str, letters: int) -> str:
+    """A long name loses its middle."""
+    return name if len(name) <= letters else f"{name[: letters // 3]}…{name[letters // 3 + 1 - letters :]}"
+
+
+def short_names(names: Collection[str]) -> dict[str, str]:
+    """For each long name, such as an ARN, the shortest ending that no other has. Failing that, the whole name."""
+
+    def ending(name: str) -> str:
+        cuts = [place for place, letter in enumerate(name[:-1]) if letter in "/:_"] if len(name) > 32 else []
+        for cut in reversed(cuts):
+            tail = name[cut + 1 :]
+            if not any(other.endswith(tail) for other in names if other != name):
+                return f"…{name[cut:]}"
+        return name
+
+    return {name: ending(name) for name in names}
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("nodeledger.dashboard"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(html=html, text=text, count=count)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+
+
+def render(template: str, /, **values: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.html").render(values)
+
+
+def part(macro: str, /, **values: Any) -> Markup:
+    """A macro of `templates/parts.html`."""
+    draw: Callable[..., Markup] = getattr(_TEMPLATES.get_template("parts.html").module, macro)
+    return draw(**values)

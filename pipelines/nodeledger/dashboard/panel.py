@@ -1,78 +1,126 @@
-"""A panel: a title, its rows as a chart or a table, and their CSV and SQL."""
+"""Pages and their panels. A panel is a title and a query, drawn as a table or a chart, with its own address and CSV."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
-from datetime import timedelta
-from functools import partial
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import streamlit as st
+import duckdb
+from markupsafe import Markup
+from starlette.exceptions import HTTPException
 
-from nodeledger.dashboard import markup
-from nodeledger.dashboard.scope import Scope, link
-from nodeledger.dashboard.source import Row, Value, fetch, query_csv
-from nodeledger.warehouse.catalog import read_header
+from nodeledger.dashboard.links import FILTERS
+from nodeledger.dashboard.queries import Query, not_collected
+from nodeledger.dashboard.scope import Scope
+from nodeledger.dashboard.source import Row, why_pruned
+from nodeledger.dashboard.tables import Table
+from nodeledger.errors import UsageError, choices
 
-_TABLE_ROWS = 100
-_REACHES = (timedelta(days=1), timedelta(days=14))
-
-
-@contextmanager
-def frame(name: str, title: str, about: str, csv: Callable[[], bytes], sql: str | None = None) -> Iterator[None]:
-    with st.container(border=True, key=f"panel-{name}", height="stretch", gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.subheader(title, anchor=False)
-            st.download_button("CSV", csv, f"{name}.csv", "text/csv", f"csv-{name}", on_click="ignore", type="tertiary")
-            if sql:
-                st.popover("SQL", type="tertiary").code(sql, language="sql", width=760)
-        st.html(markup.note(about))
-        yield
+PAGE_ROWS = 100
+_THREADS = ThreadPoolExecutor(6, "panel")
 
 
-@contextmanager
-def panel(scope: Scope, name: str, title: str, **values: Value) -> Iterator[list[Row]]:
-    """Yield the rows of a file of `sql/panels/`, inside its frame."""
-    with _query_frame(scope, name, title, values):
-        yield scope.rows(name, **values)
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    title: str
+    source: Query | list[Row] | None
+    """A query, or rows that come from elsewhere. With None, `view` draws something that is not rows."""
+    view: Table | Callable[[list[Row]], Markup]
+    empty: str = "There is nothing to show."
+    """What it says when there are no rows."""
+    about: str = ""
+    """The caption. By default it is the first comment of the SQL file, or the report's note."""
+    width: int = 12
+    """In twelfths of the page."""
+    form: Markup | None = None
+    """Controls of its own."""
+    shortcuts: Sequence[Query] = ()
+    """Cheaper queries to show in its place: for a table, the first that fills it. The CSV never uses them."""
+    downloads: Sequence[Markup] = ()
+    """Links that take the place of the one to its CSV."""
 
 
-def table_panel(
-    scope: Scope,
-    name: str,
-    title: str,
-    columns: Mapping[str, str],
-    cells: Mapping[str, markup.Cell] = {},
-    *,
-    empty: str,
-    height: int = 330,
-    values: Mapping[str, Value] = {},
-    newest_first: bool = False,
-) -> None:
-    """The first rows as a table. If they are `newest_first`, only as much of the window is read as fills it."""
-    with _query_frame(scope, name, title, values):
-        starts = [scope.stop - reach for reach in _REACHES if newest_first and scope.stop - reach > scope.start]
-        for start in (*starts, scope.start):
-            rows = fetch(scope.reader, f"{scope.sql(name, **values, start=start)}limit {_TABLE_ROWS + 1}")
-            if len(rows) > _TABLE_ROWS:
-                break
-        if not rows:
-            st.text(empty)
-            return
-        cluster = partial(_cluster, scope, "state" not in columns)
-        st.html(markup.table(rows[:_TABLE_ROWS], columns, {"cluster": cluster, **cells}, height))
-        if len(rows) > _TABLE_ROWS:
-            st.html(markup.note(f"These are the first {_TABLE_ROWS} rows. The CSV has them all."))
+@dataclass(frozen=True)
+class Page:
+    title: str
+    panels: Sequence[Panel]
+    section: str = ""
+    """The tab that it is under, if that is not its title."""
+    trail: Sequence[tuple[str, str]] = ()
+    """The label and address of each page above it."""
+    lead: Markup | str = ""
+    """What stands under the title."""
+    filters: Sequence[str] = FILTERS
+    warnings: Sequence[str] | None = None
+    """By default, what is wrong with the clusters' record."""
+    status: int = 200
+
+    def panel(self, name: str) -> Panel:
+        panels = {panel.name: panel for panel in self.panels}
+        if name not in panels:
+            raise HTTPException(404, f'This page has no panel "{name}". {choices(name, panels)}')
+        return panels[name]
 
 
-def _query_frame(scope: Scope, name: str, title: str, values: Mapping[str, Value]) -> AbstractContextManager[None]:
-    sql = scope.sql(name, **values)
-    bare = re.sub(r"\A(--.*\n)+", "", sql)  # On a command line, a leading comment would be taken for an option.
-    return frame(name, title, read_header(sql)[0], partial(query_csv, scope.reader.warehouse, sql), bare)
+@dataclass
+class Drawn:
+    panel: Panel
+    body: Markup | None = None
+    problem: str = ""
+    has_more: bool = False
+    page: int | None = None
+    """The number of the page of rows, if the table is paged."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def query(self) -> Query | None:
+        return self.panel.source if isinstance(self.panel.source, Query) else None
 
 
-def _cluster(scope: Scope, flag_stale: bool, row: Row) -> str:
-    """A link to its timeline. What a stale cluster's row says may be over."""
-    cell = markup.anchor(markup.name(row["cluster"], 22), link("timeline", show=row["cluster"]))
-    return (
-        f"{cell}<small>{markup.badge('stale', 'bad')}</small>" if flag_stale and row["cluster"] in scope.stale else cell
-    )
+def draw_page(scope: Scope, page: Page) -> list[Drawn]:
+    """Every panel, side by side, or the one that `?panel=` names. A table that stands alone is paged."""
+    panels = [replace(page.panel(name), width=12)] if (name := scope.text("panel")) else page.panels
+    text = scope.text("page") or "1"
+    if not (text.isdecimal() and len(text) < 10 and int(text)):
+        raise UsageError(f'page is a number from 1, not "{text}".')
+    number = int(text) if len(panels) == 1 else None
+    return list(_THREADS.map(lambda panel: _draw(scope, panel, number), panels))
+
+
+def all_rows(scope: Scope, panel: Panel) -> tuple[list[str], Sequence[Sequence[Any]]]:
+    if panel.source is None:
+        raise HTTPException(404, f"The panel {panel.name} has no rows.")
+    if not isinstance(panel.source, Query):
+        return [*panel.source[0]] if panel.source else [], [list(row.values()) for row in panel.source]
+    result = scope.reader.query(panel.source.sql)
+    return [column[0] for column in result.description], result.fetchall()
+
+
+def _draw(scope: Scope, panel: Panel, page: int | None) -> Drawn:
+    drawn = Drawn(panel)
+    try:
+        if isinstance(panel.view, Table):
+            size = PAGE_ROWS if page else panel.view.rows
+            rows = _some_rows(scope, panel, size * ((page or 1) - 1), size + 1)
+            drawn.body = panel.view.draw(scope, rows[:size]) if rows else None
+            drawn.has_more, drawn.page = len(rows) > size, page
+        else:
+            source = next(iter(panel.shortcuts), panel.source)
+            rows = scope.reader.rows(source.sql) if isinstance(source, Query) else source or []
+            drawn.body = panel.view(rows) if rows or source is None else None
+        drawn.warnings = not_collected(scope, drawn.query)
+    except duckdb.InvalidInputException as error:
+        if not (pruned := why_pruned(error)):
+            raise
+        drawn.problem = pruned
+    return drawn
+
+
+def _some_rows(scope: Scope, panel: Panel, skipped: int, most: int) -> list[Row]:
+    if not isinstance(panel.source, Query):
+        return (panel.source or [])[skipped : skipped + most]
+    for query in (*panel.shortcuts, panel.source):
+        if len(rows := scope.reader.rows(f"from (\n{query.sql}\n) limit {most} offset {skipped}")) == most:
+            break
+    return rows

@@ -1,97 +1,126 @@
-"""The filters that every page has, kept in the URL, and the line that says how fresh the clusters are."""
+"""What a request asks about: the clusters and the window of time that its filters leave."""
 
 import math
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from html import escape
-from urllib.parse import urlencode
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
-import streamlit as st
+from starlette.exceptions import HTTPException
 
-from nodeledger.analytics.connection import Reader
-from nodeledger.dashboard import markup
-from nodeledger.dashboard.source import Row, Value, fetch, panel_sql
-from nodeledger.errors import UsageError
-from nodeledger.times import format_age, now, parse_age, parse_time
+from nodeledger.analytics.selection import Selection
+from nodeledger.dashboard.links import Links
+from nodeledger.dashboard.markup import short_names
+from nodeledger.dashboard.source import PageReader, Row
+from nodeledger.errors import NodeledgerError, UsageError, choices, suggest
+from nodeledger.package_data import statement
+from nodeledger.times import now, parse_age, parse_time, rfc3339
+from nodeledger.warehouse.location import NoWarehouse
 
-_WINDOWS = ("24h", "7d", "30d", "90d", "365d")
-_SHARED = ("cluster", "tag", "window", "until")
-_POINTS = 360
+WINDOWS = ("24h", "7d", "30d", "90d", "365d")
+DEFAULT_WINDOW = "30d"
+_STEPS = 360
+END_OF_TIME = datetime(9999, 12, 31, tzinfo=UTC)
 
 
-@dataclass(frozen=True)
 class Scope:
-    reader: Reader
-    clusters: list[str]
-    stale: set[str]
-    tag_keys: set[str]
-    start: datetime
-    stop: datetime
+    def __init__(
+        self, reader: PageReader, links: Links, cluster: str | None = None, *, is_filtered: bool = True
+    ) -> None:
+        """`cluster` is the one that the path names, which takes the place of the filters."""
+        self.reader, self.links = reader, replace(links, own_cluster=cluster)
+        self.known = known_clusters(reader)
+        self.short_names = short_names(self.known)
+        self.globs, self.tags = [cluster] if cluster else [], list[str]()
+        if is_filtered and not cluster:
+            self.globs, self.tags = self.texts("cluster"), self.texts("tag")
+        self._selections: dict[bool, Selection] = {}
+        self.clusters = {name: self.known[name] for name in self.selection().names}
 
-    def sql(self, panel: str, **values: Value) -> str:
-        step = timedelta(seconds=math.ceil((self.stop - self.start).total_seconds() / _POINTS))
-        shared: dict[str, Value] = {"clusters": self.clusters, "start": self.start, "stop": self.stop, "step": step}
-        return panel_sql(panel, **(shared | values))
+        self._end_at(self.time("until"))
 
-    def rows(self, panel: str, **values: Value) -> list[Row]:
-        return fetch(self.reader, self.sql(panel, **values))
+    def ending_at(self, until: datetime) -> "Scope":
+        other = copy(self)
+        other._end_at(until)
+        return other
+
+    def _end_at(self, until: datetime | None) -> None:
+        self.until = until and min(until, now())
+        """None stands for the latest known state."""
+        attempts = [row["last_attempt_at"] for row in self.known.values() if row["last_attempt_at"]]
+        self.stop = self.until or min(max(attempts, default=now()), now())
+        self.start = self.stop - self._length()
+        self.step = (self.stop - self.start) / _STEPS
+
+    def selection(self, *, ever: bool = False) -> Selection:
+        if ever not in self._selections:
+            with choosing_clusters():
+                self._selections[ever] = Selection(self.reader, self.globs, self.tags, ever=ever)
+        return copy(self._selections[ever])
+
+    def only(self, cluster: str) -> "Scope":
+        if cluster not in self.known:
+            raise no_such_cluster(cluster, self.known)
+        return Scope(self.reader, self.links, cluster)
+
+    def texts(self, name: str) -> list[str]:
+        """A field of a form that was left blank counts as not given."""
+        return [text for text in self.links.query.getlist(name) if text.strip()]
+
+    def text(self, name: str) -> str:
+        return self.links.query.get(name, "").strip()
+
+    def time(self, name: str) -> datetime | None:
+        try:
+            return parse_time(text) if (text := self.text(name)) else None
+        except UsageError as error:
+            raise UsageError(f"{name}: {error}") from None
+
+    def choice(self, name: str, known: Collection[str], default: str = "") -> str:
+        if (text := self.text(name)) and text not in known:
+            raise UsageError(f'{name} cannot be "{text}". {choices(text, known)}')
+        return text or default
+
+    def refuse_if_pruned(self, table: str, time: datetime, name: str = "") -> None:
+        if time < (horizon := self.reader.manifest.horizons.get(table, time)):
+            raise UsageError(f"{name or table} was pruned before {rfc3339(horizon)}. Ask for that time or a later one.")
+
+    def in_state(self, *states: str) -> list[str]:
+        return [name for name, row in self.clusters.items() if row["state"] in states]
+
+    @property
+    def first_ok_at(self) -> datetime | None:
+        return min((row["first_ok_at"] for row in self.clusters.values() if row["first_ok_at"]), default=None)
+
+    def _length(self) -> timedelta:
+        """Whole seconds for each step, so that a trend's last point is the window's end. A young record fills it."""
+        length = parse_age(self.text("window") or DEFAULT_WINDOW)
+        first = self.first_ok_at
+        if self.until and (not first or self.until < first):
+            self.refuse_if_pruned("nodes", self.until, "The history")
+            record = f"Their record starts at {rfc3339(first)}." if first else "They never have been."
+            raise UsageError(f"These clusters had not been observed by {rfc3339(self.until)}. {record}")
+        length = min(length, self.stop - first) if first else length
+        return timedelta(seconds=_STEPS * max(1, math.ceil(length.total_seconds() / _STEPS)))
 
 
-def link(page: str, **parameters: str) -> str:
-    """The address of a page, with the filters as they are."""
-    kept = {name: st.query_params.get_all(name) for name in _SHARED}
-    return f"./{page}?{urlencode(kept | parameters, doseq=True)}"
+@contextmanager
+def choosing_clusters() -> Iterator[None]:
+    """Filters that leave no cluster are the request's fault, and not the warehouse's."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except NodeledgerError as error:
+        raise HTTPException(404, str(error)) from None
 
 
-def node_link(row: Row, **parameters: str) -> str:
-    return link("timeline", show=row["cluster"], node=row["node_uid"], **parameters)
+def known_clusters(reader: PageReader) -> dict[str, Row]:
+    if not (rows := reader.rows(statement("panels/scope"))):
+        raise NoWarehouse(f"{reader.warehouse}: the warehouse holds no snapshot.")
+    return {row["cluster"]: row for row in rows}
 
 
-def read_filters(reader: Reader, known: list[Row]) -> Scope:
-    """Draw the filters over the `known` clusters. A UsageError says that they leave nothing to show."""
-    tags = {row["cluster"]: {f"{key}={value}" for key, value in row["tags"].items()} for row in known}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        named = st.multiselect("Clusters", list(tags), placeholder="All", key="cluster", bind="query-params")
-        wanted = st.multiselect(
-            "Tags", sorted(set().union(*tags.values())), placeholder="Any", key="tag", bind="query-params"
-        )
-        window = st.segmented_control(
-            "Window", _WINDOWS, default="30d", required=True, key="window", bind="query-params"
-        )
-        until = st.text_input(
-            "Until (UTC)", placeholder="the last snapshot", width=190, key="until", bind="query-params"
-        )
-        chosen = [row for row in known if (not named or row["cluster"] in named) and _has(tags[row["cluster"]], wanted)]
-        st.html(_freshness(chosen, reader.warehouse.is_demo()), width=230)
-    if not chosen:
-        raise UsageError("No cluster has those names and tags. Clear one of the filters.")
-    stop = min(parse_time(until), now()) if until.strip() else _latest(known) or now()
-    first = min((row["first_ok_at"] for row in chosen if row["first_ok_at"]), default=None)
-    if first and stop < first:
-        raise UsageError(f"These clusters' record starts at {markup.time(first)} UTC. Choose a later time.")
-    length = parse_age(window or "30d")
-    if first:  # A young record fills the chart. Whole steps, so that the last point is the window's end.
-        length = min(length, timedelta(seconds=_POINTS * max(1, math.ceil((stop - first).total_seconds() / _POINTS))))
-    keys = {key for row in chosen for key in row["tags"]}
-    stale = {row["cluster"] for row in chosen if row["state"] == "stale"}
-    return Scope(reader, [row["cluster"] for row in chosen], stale, keys, stop - length, stop)
-
-
-def _has(tags: set[str], wanted: list[str]) -> bool:
-    """Values of one key are alternatives, and different keys must all match."""
-    return {tag.partition("=")[0] for tag in wanted} == {tag.partition("=")[0] for tag in tags.intersection(wanted)}
-
-
-def _latest(clusters: list[Row]) -> datetime | None:
-    return max((row["last_attempt_at"] for row in clusters if row["last_attempt_at"]), default=None)
-
-
-def _freshness(clusters: list[Row], is_demo: bool) -> str:
-    states = [row["state"] for row in clusters if row["state"] != "retired"]
-    fresh = sum(state in ("ok", "failing") for state in states)
-    tone = "bad" if fresh < len(states) else "warning" if "failing" in states else "good"
-    latest = _latest(clusters)
-    notes = [f"last attempt {format_age(now() - latest)} ago" if latest else "no attempt yet"]
-    notes += [f"{states.count('failing')} failing"] * ("failing" in states) + ["simulated"] * is_demo
-    count = markup.badge(f"{fresh} of {len(states)} clusters fresh", tone)
-    return f'<div class="nl-fresh">{count}<br><small>{escape(" · ".join(notes))}</small></div>'
+def no_such_cluster(name: str, known: Collection[str]) -> HTTPException:
+    return HTTPException(404, f'There is no cluster "{name}". {suggest(name, known)}')

@@ -1,78 +1,107 @@
-"""The panels' rows. One drawing of a page reads one manifest, and results are kept until the next load."""
+"""The panels' rows. A request reads one manifest, and results are kept until the next load, or for a minute."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
-from string import Template
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import lru_cache
 from typing import Any
 
-import streamlit as st
+import duckdb
 
 from nodeledger.analytics.connection import Reader
-from nodeledger.cells import csv_cell
-from nodeledger.resources import statement
-from nodeledger.times import rfc3339
 from nodeledger.warehouse import catalog
-from nodeledger.warehouse.engine import Connection, literal, records, scan
+from nodeledger.warehouse.engine import Connection, records, scan
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
 
 Row = dict[str, Any]
-Value = str | datetime | timedelta | list[str]
 FRESH_SECONDS = 60
 """How long a result may be shown without a new load, since ages and staleness follow the clock."""
+# These go through every node that ever was. Each load publishes their rows, so those are read instead.
+_PUBLISHED = ("node_lifetimes", "churn_daily")
+# These are small and in nearly every query, so each is worked out once. One may read those before it.
+_KEPT = ("cluster_cadence", "clusters", "cluster_tag_periods", "snapshot_steps", "cluster_breaks", "coverage")
 
 
 class PageReader(Reader):
-    """Two views go through every node that ever was. Each load publishes their rows, so those are read instead."""
+    """A reader that many threads may use at once."""
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        super().__init__(warehouse)
+        self._lock = threading.RLock()
+        self._start_afresh()
+
+    def prepared(self, sql: str) -> Connection:
+        with self._lock:
+            return super().prepared(sql).cursor()
+
+    def rows(self, sql: str) -> list[Row]:
+        """Panels that ask the same at the same time share one run. The rows are shared too: do not change them."""
+        with self._lock:
+            result = self._result(sql)
+            is_first = not (result.running() or result.done()) and result.set_running_or_notify_cancel()
+        if is_first:
+            try:
+                result.set_result(records(self.prepared(sql), sql))
+            except Exception as error:
+                result.set_exception(error)
+                self._expires_at = 0.0  # The next request tries again.
+        return result.result()
+
+    def follow_clock(self) -> None:
+        with self._lock:
+            if time.monotonic() > self._expires_at:
+                for name in (name for name in _KEPT if name in self._installed):
+                    self._keep(name)
+                self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._result: Callable[[str], Future[list[Row]]] = lru_cache(100)(lambda sql: Future())
+        self._expires_at = time.monotonic() + FRESH_SECONDS
 
     def _install(self, names: list[str]) -> Connection:
-        if self.manifest.catalog == catalog.digest():  # Otherwise another release's views made them.
-            for name in {"node_lifetimes", "churn_daily"}.intersection(names) - self._installed:
+        for name in (name for name in names if name not in self._installed):
+            if name in _KEPT:
+                self._keep(name)
+            elif name in _PUBLISHED and self.manifest.catalog == catalog.digest():  # Else another release made them.
                 urls = (self.warehouse.storage.url(file.name) for file in self._files(name))
                 self.connection.execute(f"create view {name} as {scan(urls)}")
-                self._installed.add(name)
-        return super()._install(names)
+            elif name in catalog.definitions() and catalog.definitions()[name].is_view:
+                catalog.install(self.connection, [name], self._source, lazily=True)
+            else:
+                super()._install([name])
+            self._installed.add(name)
+        return self.connection
+
+    def _keep(self, view: str) -> None:
+        sql = catalog.definitions()[view].sql
+        self.connection.execute(sql.replace(f"create view {view} ", f"create or replace table {view} ", 1))
 
 
-def panel_sql(name: str, **values: Value) -> str:
-    """A file of `sql/panels/` with its values written in, so that the text shown is the text that ran."""
-    return Template(statement(f"panels/{name}")).substitute({key: _constant(value) for key, value in values.items()})
+class Source:
+    """Gives the reader of the latest load. An earlier one closes when its last request is done."""
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        self.warehouse = warehouse
+        self._lock = threading.Lock()
+        self._reader: PageReader | None = None
+
+    def reader(self) -> PageReader:
+        latest = version(self.warehouse.manifest())
+        with self._lock:
+            if not self._reader or version(self._reader.manifest) != latest:
+                self._reader = PageReader(self.warehouse)
+            self._reader.follow_clock()
+            return self._reader
+
+
+def why_pruned(error: Exception) -> str | None:
+    """The message, if a query failed only because it asked about a time that was pruned."""
+    is_pruned = isinstance(error, duckdb.InvalidInputException) and "was pruned before" in str(error)
+    return str(error).removeprefix("Invalid Input Error: ") if is_pruned else None
 
 
 def version(manifest: Manifest) -> str:
     """A warehouse that is made anew counts its generations from the start again."""
     return f"{manifest.generation} {manifest.committed_at}"
-
-
-def fetch(reader: Reader, sql: str) -> list[Row]:
-    return _fetch(reader, version(reader.manifest), sql)
-
-
-def query_csv(warehouse: Warehouse, sql: str) -> bytes:
-    with PageReader(warehouse) as reader:
-        result = reader.query(sql)
-        return as_csv([column[0] for column in result.description], result.fetchall())
-
-
-def as_csv(names: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in (names, *rows))
-    return text.getvalue().encode()
-
-
-@st.cache_data(ttl=FRESH_SECONDS, max_entries=200, show_spinner=False)
-def _fetch(_reader: Reader, version: str, sql: str) -> list[Row]:
-    return records(_reader.prepared(sql), sql)
-
-
-def _constant(value: Value) -> str:
-    match value:
-        case datetime():
-            return f"timestamptz '{rfc3339(value)}'"
-        case timedelta():
-            return f"to_seconds({int(value.total_seconds())})"
-        case list():
-            return f"[{', '.join(map(_constant, value))}]"
-    return " || chr(0) || ".join(map(literal, value.split("\0")))

@@ -38,10 +38,14 @@ def uid(*seed: object) -> str:
     return str(uuid.UUID(digest(*seed)[:32], version=4))
 
 
+def seed_of(machine: Machine) -> str:
+    """What the node's name, uid and other ids are made from."""
+    return digest(machine.site.name, machine.pool.name, machine.slot, machine.born)
+
+
 @lru_cache(maxsize=1024)
 def _encoded(machine: Machine) -> bytes:
-    pool, system = machine.pool, SYSTEMS[machine.pool.platform]
-    seed = digest(machine.site.name, pool.name, machine.slot, machine.born)
+    pool, system, seed = machine.pool, SYSTEMS[machine.pool.platform], seed_of(machine)
     identity = identify(machine, seed)
     subnet = f"10.244.{[each.name for each in machine.site.pools].index(pool.name) * 40 + machine.slot}.0/24"
     spec: dict[str, Any] = {"podCIDR": subnet, "podCIDRs": [subnet]}

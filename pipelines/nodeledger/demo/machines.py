@@ -1,15 +1,16 @@
 """Pools, and the machines that they hold at a time. Everything is a pure function of its arguments."""
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Literal
 
 Platform = Literal["eks", "karpenter", "fargate", "gke", "aks", "kubeadm", "k3s"]
 Taint = tuple[str, str, str]
 """A key, a value and an effect."""
 
+MINUTE = timedelta(minutes=1)
 HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
 
@@ -18,6 +19,7 @@ def digest(*seed: object) -> str:
     return hashlib.sha256("/".join(map(str, seed)).encode()).hexdigest()
 
 
+@lru_cache(maxsize=1024)
 def chance(*seed: object) -> float:
     """A number from 0 up to 1 that depends only on the seed."""
     return int(digest(*seed)[:8], 16) / (1 << 32)
@@ -75,26 +77,44 @@ class Machine:
     cordoned_since: datetime | None = None
     taints: tuple[Taint, ...] = ()
     has_gpu_driver: bool = True
+    replaces: str | None = field(default=None, compare=False)
+    """Why the machine before it in the slot went, if a story took it away."""
 
     @property
     def zone(self) -> str:
         return self.site.zones[self.slot % len(self.site.zones)]
 
 
-def machines_at(site: Site, moment: datetime, until: datetime) -> Iterator[Machine]:
-    """The cluster on an uneventful day. `until` is the end of the simulated month."""
-    for pool in site.pools:
-        release = 140 + int((moment - until) / (7 * DAY) + 10 + chance(site.name, pool.name))
-        for slot in range(pool.size + pool.burst):
-            luck = chance(site.name, pool.name, slot)
-            if slot >= pool.size:
-                born = _scaled_up(site, (slot - pool.size) / pool.burst, luck, moment)
-            elif pool.lifetime:
-                born = moment - (moment - until + luck * pool.lifetime) % pool.lifetime
-            else:
-                born = until - (33 + 20 * luck) * DAY
-            if born:
-                yield Machine(site, pool, slot, born.replace(microsecond=0), site.version, pool.spot, release)
+@dataclass(frozen=True)
+class Departure:
+    machine: Machine
+    at: datetime
+    cause: str
+    """What really happened, in the words of `node_departures`. The cluster may show less."""
+
+
+def machine_at(site: Site, pool: Pool, slot: int, moment: datetime, until: datetime) -> Machine | None:
+    """What a slot holds on an uneventful day. `until` is the end of the simulated month."""
+    luck = chance(site.name, pool.name, slot)
+    if slot >= pool.size:
+        born = _scaled_up(site, (slot - pool.size) / pool.burst, luck, moment)
+    elif pool.lifetime:
+        born = moment - (moment - until + luck * pool.lifetime) % pool.lifetime
+    else:
+        born = until - (33 + 20 * luck) * DAY
+    release = 140 + int((moment - until) / (7 * DAY) + 10 + chance(site.name, pool.name))
+    return Machine(site, pool, slot, born.replace(microsecond=0), site.version, pool.spot, release) if born else None
+
+
+def cause_of_leaving(machine: Machine, successor: Machine | None) -> str:
+    pool = machine.pool
+    if successor is None:
+        return "consolidated" if pool.platform == "karpenter" else "scaled_down"
+    if successor.replaces:
+        return successor.replaces
+    if pool.platform == "karpenter":
+        return "expired" if successor.born - machine.born == pool.lifetime else "drifted"
+    return "interrupted" if machine.spot else "pod_ended"  # A Fargate node goes with its pod.
 
 
 def _scaled_up(site: Site, rank: float, luck: float, moment: datetime) -> datetime | None:

@@ -7,25 +7,28 @@ from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec import Raw, json
 from msgspec.structs import replace
 
 from nodeledger.config import read_config
 from nodeledger.demo.machines import DAY, HOUR
 from nodeledger.demo.month import STEP, Moment
+from nodeledger.demo.pods import PRICES
 from nodeledger.demo.server import SimulatedCluster, SimulatedFleet
 from nodeledger.demo.sites import SITES
 from nodeledger.errors import NodeledgerError, UsageError
-from nodeledger.extract.fleet import extract
-from nodeledger.extract.targets import resolve_targets
+from nodeledger.extract.api.fleet import extract
+from nodeledger.extract.api.targets import resolve_targets
+from nodeledger.kinds import KINDS
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.load.run import load_inbox
 from nodeledger.times import now, parse_time, rfc3339
+from nodeledger.warehouse.inbox import Attempt, Inbox
 from nodeledger.warehouse.location import Location, Warehouse
-from nodeledger.warehouse.storage import MANIFEST
 
 DEFAULT_WAREHOUSE = "demo-warehouse"
 MONTH = 30 * DAY
-_CONFIG, _KUBECONFIG = "nodeledger.toml", "kubeconfig"
+_CONFIG, _KUBECONFIG, _PRICES = "nodeledger.toml", "kubeconfig", "prices.csv"
 
 
 def build(
@@ -44,13 +47,18 @@ def build(
     with TemporaryDirectory() as folder, _fleet(Path(folder), clock, end) as path:
         config = read_config(path)
         targets = resolve_targets(config, kubeconfig=path.with_name(_KUBECONFIG))
-        nodes_only = replace(config, kinds=["Node"])
+        nodes_only = replace(config, kinds=["Node"], extra_kinds=[])
         for step in range(steps + 1):
             moment = end - MONTH + step * STEP
-            # The other kinds hardly change, so every fifth day is enough.
-            extract(targets, target.inbox, nodes_only if (end - moment) % (5 * DAY) else config, clock=clock)
+            if (end - moment) % (5 * DAY):  # The other kinds hardly change, so every fifth day is enough.
+                for entry in extract(targets, target.inbox, nodes_only, clock=clock).entries:
+                    _put_beside(entry.attempt, Moment(moment, end), target.inbox)
+            else:
+                extract(targets, target.inbox, config, clock=clock)
             progress(step, 2 * steps)
-    return load_inbox(target, config, progress=lambda done, total: progress(steps + steps * done // total, 2 * steps))
+        return load_inbox(
+            target, config, progress=lambda done, total: progress(steps + steps * done // total, 2 * steps)
+        )
 
 
 @contextmanager
@@ -65,6 +73,15 @@ def serve(warehouse: Location = None, progress: Progress = lambda done, total: N
     build(target, end, progress)
     with _fleet(target.storage.folder, lambda: now().replace(microsecond=0), end) as path:
         yield path
+
+
+def _put_beside(nodes: Attempt, at: Moment, inbox: Inbox) -> None:
+    """Add the kinds that change with the nodes. Asking the server for them would take as long again as the nodes."""
+    if nodes.status == "ok":
+        [site] = (site for site in SITES if site.name == nodes.cluster)
+        for kind, documents in at.changing_kinds(site).items():
+            kept = (KINDS[kind].extract(Raw(json.encode(document))) for document in documents)
+            inbox.put(replace(nodes, kind=kind), filter(None, kept))
 
 
 def _month_end(until: datetime | str) -> datetime:
@@ -83,9 +100,7 @@ def _clear(warehouse: Warehouse) -> None:
             "Name a new folder with --warehouse."
         )
     warehouse.admit(demo=True)
-    with storage.writing():
-        stored = [name for folder in ("inbox/", "data/", "parquet/") for name in storage.sizes(folder)]
-        storage.delete([MANIFEST, "nodeledger.duckdb", "nodeledger.duckdb.wal", *stored])
+    warehouse.clear()
 
 
 @contextmanager
@@ -100,15 +115,17 @@ def _fleet(folder: Path, clock: Callable[[], datetime], until: datetime) -> Iter
         try:
             fleet.write_kubeconfig(folder / _KUBECONFIG)
             (folder / _CONFIG).write_text(_config_text(), encoding="utf-8")
+            (folder / _PRICES).write_text(PRICES, encoding="utf-8")
             yield folder / _CONFIG
         finally:
-            for name in (_CONFIG, _KUBECONFIG):
+            for name in (_CONFIG, _KUBECONFIG, _PRICES):
                 (folder / name).unlink(missing_ok=True)
 
 
 def _config_text() -> str:
     # Were stale_after left to follow the cadence, a snapshot a minute would turn the whole month into gaps.
     lines = ["demo = true", 'schedule = "* * * * *"', f'stale_after = "{3 * STEP // HOUR}h"']
+    lines += ['extra_kinds = ["Pod"]', f'prices = "{_PRICES}"']
     for site in SITES:
         tags = f'tags = {{ env = "{site.env}", team = "{site.team}" }}'
         lines += ["", f"[clusters.{site.name}]", f'kubeconfig = "{_KUBECONFIG}"', tags]

@@ -3,12 +3,13 @@
 import gzip
 import json
 import os
+import re
 import socket
 import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -22,7 +23,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 import msgspec
 
 from nodeledger.errors import suggest
-from nodeledger.tables import KINDS
+from nodeledger.flatten.fields import dig
+from nodeledger.kinds import KINDS
 
 Documents = Sequence[Mapping[str, Any] | bytes | msgspec.Raw]
 """Objects as dictionaries, or each already encoded as JSON."""
@@ -31,6 +33,7 @@ _Answer = tuple[int, dict[str, Any]]
 _LISTS = {kind.list_paths()[0]: kind for kind in KINDS.values()}
 _GZIP_ABOVE = 128 << 10  # As kube-apiserver does.
 _OPEN_LISTS = 4096
+_REQUIREMENT = re.compile(r"([\w.]+)(!?)==?([^,]*)")
 
 
 @dataclass
@@ -39,7 +42,7 @@ class SimulatedCluster:
 
     nodes: Documents = ()
     kinds: Mapping[str, Documents] = field(default_factory=dict)
-    """The objects of `RuntimeClass`, `NodePool` and `ContainerNodePool`. A kind that is left out gets a 404."""
+    """The objects of the other kinds. One that is left out is empty if it is in the core API, and else gets a 404."""
     version: str = "v1.36.2"
     uid: str | None = None
     """The uid of the kube-system namespace. By default it is made from the cluster's name."""
@@ -116,11 +119,14 @@ class SimulatedFleet:
         if path == "/api/v1/namespaces/kube-system":
             uid = cluster.uid or str(uuid.uuid5(uuid.NAMESPACE_URL, name))
             return 200, {"kind": "Namespace", "apiVersion": "v1", "metadata": {"name": "kube-system", "uid": uid}}
-        served = {**cluster.kinds, "Node": cluster.nodes}
+        core: dict[str, Documents] = {kind.name: () for kind in KINDS.values() if not kind.group}
+        served = {**core, **cluster.kinds, "Node": cluster.nodes}
+        if found := _discovery(path, served):
+            return 200, found
         kind = _LISTS.get(path)
         if kind is None or kind.name not in served:
             return _failure(404)
-        header = {"kind": f"{kind.name}List", "apiVersion": kind.api_version(kind.versions[0])}
+        header = {"kind": f"{kind.api_kind}List", "apiVersion": kind.api_version(kind.versions[0])}
         return self._page(header, served[kind.name], dict(parse_qsl(address.query)))
 
     def _page(self, header: dict[str, str], documents: Documents, query: dict[str, str]) -> _Answer:
@@ -130,8 +136,9 @@ class SimulatedFleet:
         if not query.get("limit", "0").isdecimal():
             return _failure(400)
         metadata = {"resourceVersion": "1"}
+        selected = [] if "continue" in query else _selected(documents, query.get("fieldSelector", ""))
         with self._lock:
-            rest = self._rests.pop(query["continue"], None) if "continue" in query else list(documents)
+            rest = self._rests.pop(query["continue"], None) if "continue" in query else selected
             if rest is None:
                 return _failure(410)
             limit = int(query.get("limit", 0)) or len(rest)
@@ -142,6 +149,32 @@ class SimulatedFleet:
                 del self._rests[next(iter(self._rests))]
         items = [msgspec.Raw(item) if isinstance(item, bytes) else item for item in rest[:limit]]
         return 200, {**header, "metadata": metadata, "items": items}
+
+
+def _selected(documents: Documents, selector: str) -> Documents:
+    requirements = _REQUIREMENT.findall(selector)
+
+    def is_selected(document: Any) -> bool:
+        fields = msgspec.json.decode(document) if isinstance(document, bytes | msgspec.Raw) else document
+        return all(((dig(fields, *path.split(".")) or "") == value) != bool(no) for path, no, value in requirements)
+
+    return list(filter(is_selected, documents) if requirements else documents)
+
+
+def _discovery(path: str, served: Iterable[str]) -> dict[str, Any] | None:
+    """The API groups, or the resources of one. A client takes only their word that a kind is absent."""
+    kinds = [KINDS[name] for name in served if KINDS[name].group]
+    if path == "/apis":
+        pairs = dict.fromkeys((kind.group, kind.versions[0]) for kind in kinds)
+        groups = [{"name": g, "versions": [{"groupVersion": f"{g}/{v}", "version": v}]} for g, v in pairs]
+        return {"kind": "APIGroupList", "apiVersion": "v1", "groups": groups}
+    resources = [
+        {"name": kind.plural, "kind": kind.api_kind, "namespaced": kind.is_namespaced, "verbs": ["list"]}
+        for kind in kinds
+        if kind.list_paths()[0] == f"{path}/{kind.plural}"
+    ]
+    header = {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": path.removeprefix("/apis/")}
+    return header | {"resources": resources} if resources else None
 
 
 def _failure(code: int, retry_after: int | None = None) -> _Answer:

@@ -8,8 +8,9 @@ from xxhash import xxh3_128_digest, xxh3_128_hexdigest
 
 from nodeledger.errors import NodeledgerError
 from nodeledger.flatten.policy import Policy
+from nodeledger.kind import Json as Json
+from nodeledger.kind import Kind, steps
 
-Json = dict[str, Any]
 _RawObject = dict[str, msgspec.Raw]
 
 VOLATILE_METADATA = ("resourceVersion", "selfLink", "managedFields")
@@ -27,7 +28,7 @@ class Unreadable(NodeledgerError):
     """A document that cannot be told apart from the others. Leaving it out would count it as deleted."""
 
 
-class Sighting(NamedTuple):
+class Identified(NamedTuple):
     """A document that has been identified and not yet parsed."""
 
     uid: str
@@ -37,7 +38,7 @@ class Sighting(NamedTuple):
     """The document less those fields."""
 
 
-def sight(kind: str, document: bytes | msgspec.Raw) -> Sighting:
+def identify(kind: Kind, document: bytes | msgspec.Raw) -> Identified:
     """Identify and fingerprint a document, building next to no Python objects."""
     try:
         try:
@@ -58,24 +59,26 @@ def sight(kind: str, document: bytes | msgspec.Raw) -> Sighting:
             uid = _named(kind, {key: _decode(metadata[key]) for key in ("name", "namespace") if key in metadata})
     except (msgspec.DecodeError, UnicodeError, KeyError, AttributeError, RecursionError) as error:
         cause = "it has no metadata" if isinstance(error, KeyError | AttributeError) else error
-        raise Unreadable(f"a {kind} cannot be read: {cause}") from None
+        raise Unreadable(f"a {kind.name} cannot be read: {cause}") from None
     parts.pop("kind", None)  # Items of a list may or may not say what they are.
     if parts.get("apiVersion") in ("v1", msgspec.Raw(b'"v1"')):
         del parts["apiVersion"]
     text = _encode(parts)
-    return Sighting(uid, xxh3_128_digest(text), text)
+    return Identified(uid, xxh3_128_digest(text), text)
 
 
-def parse(sighting: Sighting, policy: Policy) -> Json:
+def parse(kind: Kind, found: Identified, policy: Policy) -> Json:
     """The document's content: no volatile field, no ignored key and no redacted value."""
     try:
-        document: Json = _decode(sighting.text)
+        document: Json = _decode(found.text)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise Unreadable(f"{sighting.uid} cannot be read: {error}") from None
+        raise Unreadable(f"{found.uid} cannot be read: {error}") from None
     for which in ("labels", "annotations"):
         if isinstance(entries := document["metadata"].get(which), dict):
             policy.keys.apply(which, entries)
-    if isinstance(spec := document.get("spec"), dict) and ("template" in spec or "nodeConfig" in spec):
+    for path in kind.volatile:
+        _drop(document, steps(path))
+    if kind.has_nested_keys:
         policy.keys.apply_within(document)
     if isinstance(status := document.get("status"), dict) and isinstance(conditions := status.get("conditions"), list):
         for condition in conditions:
@@ -85,8 +88,8 @@ def parse(sighting: Sighting, policy: Policy) -> Json:
     return document
 
 
-def exact_fingerprint(sighting: Sighting, policy: Policy) -> str:
-    return xxh3_128_hexdigest(sighting.exact, policy.seed)
+def exact_fingerprint(found: Identified, policy: Policy) -> str:
+    return xxh3_128_hexdigest(found.exact, policy.seed)
 
 
 def canonical_fingerprint(document: Json, policy: Policy) -> str:
@@ -94,9 +97,15 @@ def canonical_fingerprint(document: Json, policy: Policy) -> str:
     return xxh3_128_hexdigest(encode_sorted(document), policy.seed)
 
 
-def _named(kind: str, metadata: Json) -> str:
+def _drop(value: Any, path: list[str]) -> None:
+    if isinstance(value, dict) and path[1:]:
+        _drop(value.get(path[0]), path[1:])
+    elif isinstance(value, dict):
+        value.pop(path[0], None)
+
+
+def _named(kind: Kind, metadata: Json) -> str:
     name = metadata.get("name")
     if name == "" or type(name) not in (str, int):
-        raise Unreadable(f"a {kind} has neither a name nor a uid")
-    # Two kinds of pool share one table.
-    return str(name) if kind in ("Node", "RuntimeClass") else f"{kind}/{metadata.get('namespace') or ''}/{name}"
+        raise Unreadable(f"a {kind.name} has neither a name nor a uid")
+    return kind.stand_in_uid.format(kind=kind.name, namespace=metadata.get("namespace") or "", name=name)

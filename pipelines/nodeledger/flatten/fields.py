@@ -14,7 +14,8 @@ from typing import Any
 import msgspec
 
 from nodeledger.flatten.content import Json, encode_sorted
-from nodeledger.tables import TABLES
+from nodeledger.kind import Kind, Rows
+from nodeledger.tables import TABLES, Column
 from nodeledger.times import rfc3339
 
 Reading = tuple[Any, bool]
@@ -23,6 +24,33 @@ Reading = tuple[Any, bool]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _encode = msgspec.json.Encoder().encode
+
+
+def declared_rows(kind: Kind, document: Json) -> Rows:
+    """An object's rows from its tables' declarations alone. A child table with a `position` keeps its list's order."""
+    root, *children = kind.tables
+    if document.get("apiVersion") == kind.api_version(kind.versions[0]):  # Items of a list may or may not say it.
+        del document["apiVersion"]
+    rows = {child.name: take_elements(child.name, document) for child in children}
+    for child in children:
+        if "position" in child.names:
+            rows[child.name] = [row | {"position": position} for position, row in enumerate(rows[child.name])]
+    return rows | {root.name: [take(root.name, document) | {"extra": leftover(document)}]}
+
+
+def take_from_extra(columns: list[Column], row: Json) -> Json:
+    """Move these columns' fields out of a stored row's `extra`, as flattening does now that they are declared."""
+    extra, changes = msgspec.json.decode(row["extra"] or "{}"), {}
+    for column in columns:
+        _, *parents, leaf = (column.path or "").split(".")
+        if type(holder := dig(extra, *parents)) is dict and leaf in holder:
+            changes[column.name], exact = _READERS[column.type](holder[leaf])
+            if exact:
+                del holder[leaf]
+                while parents and not dig(extra, *parents):
+                    emptied = parents.pop()
+                    del dig(extra, *parents)[emptied]
+    return changes | {"extra": as_json(extra) if extra else None}
 
 
 def take(table: str, source: Json) -> Json:
@@ -138,7 +166,7 @@ def _read_json(value: Any) -> Reading:
     return (as_json(value) if value not in (None, [], {}) else None), True
 
 
-def _read_time(value: Any) -> Reading:
+def read_time(value: Any) -> Reading:
     return _parse_time(value) if type(value) is str else (None, False)
 
 
@@ -160,7 +188,7 @@ _READERS: dict[str, Callable[[Any], Reading]] = {
     "bigint": _read_integer(64),
     "list": _read_list,
     "json": _read_json,
-    "time": _read_time,
+    "time": read_time,
 }
 
 

@@ -9,32 +9,36 @@ from typing import Any
 import msgspec
 import xxhash
 
-from nodeledger.config import Config, Rule
-from nodeledger.resources import schema_data
-from nodeledger.warehouse.manifest import KeyLists
+from nodeledger.flatten.rules import Rule
+from nodeledger.package_data import schema_data
 
-FLATTEN_VERSION = 1
+FLATTEN_VERSION = 2
 """Raise it whenever the same document would give other rows, so that no fingerprint hides the difference."""
 REDACTED = "<redacted>"
 
 
-def key_lists(config: Config) -> KeyLists:
-    return KeyLists(**{name: tuple(getattr(config, name)) for name in KeyLists.__struct_fields__})
+class KeyLists(msgspec.Struct, frozen=True):
+    """Globs over label and annotation keys."""
 
-
-def rules_for(config: Config) -> list[Rule]:
-    """The user's rules, then the built-in ones."""
-    return [*config.rules, *msgspec.convert(schema_data("providers")["rules"], list[Rule])]
+    ignore_labels: tuple[str, ...] = ()
+    ignore_annotations: tuple[str, ...] = ()
+    redact_labels: tuple[str, ...] = ()
+    redact_annotations: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
 
 
 class KeyFilter:
-    """Applies ignore and redact lists to a map of labels or of annotations."""
+    """Applies ignore and redact lists to a map of labels or of annotations, or to a selector over labels.
 
-    def __init__(self, lists: KeyLists) -> None:
+    A selector that loses a key selects more. So it loses only those of `scrubbed`, and keeps the ones that are noise.
+    """
+
+    def __init__(self, lists: KeyLists, scrubbed: Iterable[str] = ()) -> None:
         self.lists = lists
         self._verdicts = {
             "labels": _judge(lists.ignore_labels, lists.redact_labels),
             "annotations": _judge(lists.ignore_annotations, lists.redact_annotations),
+            "nodeSelector": _judge(scrubbed, lists.redact_labels),
         }
 
     def apply(self, which: str, entries: dict[str, Any]) -> None:
@@ -46,12 +50,23 @@ class KeyFilter:
                 entries[key] = REDACTED
 
     def apply_within(self, value: Any) -> None:
-        """To every map called labels or annotations, at any depth. A pool declares those of its nodes."""
+        """To every map of labels or annotations and every selector, at any depth. A pool declares its nodes'."""
         for key, inner in value.items() if type(value) is dict else enumerate(value) if type(value) is list else ():
             if key in self._verdicts and type(inner) is dict:
                 self.apply(key, inner)
+            elif key == "requirements" and type(inner) is list:
+                self._apply_to_requirements(inner)
             else:
                 self.apply_within(inner)
+
+    def _apply_to_requirements(self, requirements: list[Any]) -> None:
+        for each in list(requirements):
+            is_keyed = type(each) is dict and type(each.get("key")) is str
+            verdict = self._verdicts["nodeSelector"](each["key"]) if is_keyed else None
+            if verdict == "ignore":
+                requirements.remove(each)
+            elif verdict and each.get("values"):
+                each["values"] = [REDACTED]
 
 
 class Policy:
@@ -67,7 +82,8 @@ class Policy:
                     for name in KeyLists.__struct_fields__
                     if name != "keep"
                 }
-            )
+            ),
+            scrubbed=(key for key in (scrubbed.ignore_labels if scrubbed else ()) if not kept(key)),
         )
         self.rules = rules
         self.seed = xxhash.xxh3_64_intdigest(msgspec.json.encode([FLATTEN_VERSION, self.keys.lists]))

@@ -1,4 +1,4 @@
-"""From the inbox to committed history, and the maintenance of that history."""
+"""From the inbox to committed history."""
 
 import threading
 from functools import cache

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from nodeledger.resources import statement
-from nodeledger.tables import KINDS, tables_of
+from nodeledger.kinds import KINDS
+from nodeledger.package_data import statement
 from nodeledger.times import rfc3339
-from nodeledger.warehouse.inbox import Attempt, Entry, Reason
+from nodeledger.warehouse import landmarks
+from nodeledger.warehouse.inbox import BACKFILL, Attempt, Entry, Reason
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
 from nodeledger.warehouse.transaction import Transaction
@@ -22,10 +23,15 @@ _ARRIVALS = {
 
 class Arrival(NamedTuple):
     entry: Entry
-    twin_status: str | None
+    stored_status: str | None
     """The status of the ledger's row at the same instant, if there is one."""
-    twin_digest: str | None
+    stored_digest: str | None
     next_at: datetime | None
+    stored_source: str | None
+
+    @property
+    def replaces_backfill(self) -> bool:
+        return (self.stored_source or "").startswith(BACKFILL) and not self.entry.attempt.is_backfilled
 
 
 def place(tx: Transaction, entries: list[Entry]) -> list[Arrival]:
@@ -42,15 +48,22 @@ def describe(attempt: Attempt) -> str:
 
 
 def horizon(manifest: Manifest, kind: str) -> datetime | None:
-    return max((manifest.horizons[t.name] for t in tables_of(kind) if t.name in manifest.horizons), default=None)
+    return max((manifest.horizons[t.name] for t in KINDS[kind].tables if t.name in manifest.horizons), default=None)
 
 
 def out_of_reach(manifest: Manifest, attempt: Attempt) -> Reason | None:
     if attempt.kind not in KINDS:
-        return Reason("unreadable", f"{describe(attempt)} is of a kind that this release does not know. Upgrade it.")
+        return Reason("unreadable", f"{describe(attempt)} is of an unknown kind. Upgrade nodeledger to load it.")
     if (pruned := horizon(manifest, attempt.kind)) and attempt.taken_at < pruned:
         return Reason("horizon", f"{describe(attempt)} is refused: history before {rfc3339(pruned)} was pruned.")
+    if (lost := lost_until(manifest, attempt.kind)) and attempt.taken_at <= lost:
+        return Reason("horizon", f"{describe(attempt)} is refused: rows from before {rfc3339(lost)} were lost.")
     return None
+
+
+def lost_until(manifest: Manifest, kind: str) -> datetime | None:
+    """A merge goes by the ledger and the root table, so it cannot be trusted in a time for which either lost rows."""
+    return max((loss.until for loss in manifest.losses if loss.table in (KINDS[kind].table, "snapshots")), default=None)
 
 
 def conflict(warehouse: Warehouse, attempt: Attempt) -> Reason:
@@ -70,7 +83,7 @@ class Identities:
         self.warnings: list[str] = []
         if any(entry.attempt.cluster_uid for entry in entries):
             found = tx.connection.execute(f"""
-                select cluster, cluster_uid, min(taken_at), max(taken_at) from ({tx.rows("snapshots")})
+                select cluster, cluster_uid, min(taken_at), max(taken_at) from ({landmarks.rows(tx)})
                 where status = 'ok' and cluster_uid is not null group by all
             """)
             for cluster, uid, first, last in found.fetchall():
@@ -86,7 +99,7 @@ class Identities:
             if other != uid and starts < last and first < ends:
                 return Reason(
                     "shared_name",
-                    f"{describe(attempt)} was set aside: two clusters, with the uids {uid} and {other}, take "
+                    f"{describe(attempt)} is refused: two clusters, with the uids {uid} and {other}, take "
                     "turns under this name. Give each a name of its own in the config, as [clusters.NAME] with its "
                     'context and kubeconfig. Then "nodeledger forget" the snapshots of the wrong one, and run '
                     '"nodeledger load --retry".',

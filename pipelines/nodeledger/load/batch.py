@@ -1,21 +1,27 @@
 """Loading one batch of inbox entries into a transaction."""
 
-from collections.abc import Iterator, Sequence
+import traceback
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 
 import duckdb
 
+from nodeledger.errors import NodeledgerError
+from nodeledger.flatten.content import Unreadable
 from nodeledger.flatten.policy import Policy
+from nodeledger.kinds import KINDS
 from nodeledger.load import admission
 from nodeledger.load.admission import Arrival
+from nodeledger.load.append import append_sightings, stage_sightings
+from nodeledger.load.backfilled import drop_from_ledger
 from nodeledger.load.merge import merge, sql_for
 from nodeledger.load.plan import Fingerprint, Plan, Receipt, Run, digest_of
 from nodeledger.load.result import LoadResult, Progress
+from nodeledger.load.rows import record, set_fingerprints, table_values
 from nodeledger.load.stage import Stage
-from nodeledger.tables import KINDS, TABLES
-from nodeledger.warehouse.engine import literal
-from nodeledger.warehouse.inbox import Attempt, Entry, Reason
+from nodeledger.warehouse.inbox import Attempt, BadEntry, Entry, Reason
 from nodeledger.warehouse.transaction import Transaction
 
 PATCH_COLUMNS = {"cluster": "varchar", "object": "varchar", "starts": "timestamptz", "ends": "timestamptz"}
@@ -23,17 +29,24 @@ _RUN_COLUMNS = {"position": "integer", "cluster": "varchar", "starts": "timestam
 
 
 class Unflattenable(Exception):
-    """Something is wrong with a snapshot's content, as opposed to the disk or the warehouse."""
+    """One snapshot cannot be flattened, though the disk and the warehouse are well."""
+
+
+class Bug(Unflattenable):
+    """The fault is not the snapshot's: what is wrong with content is found on purpose, and raises `Unreadable`."""
 
 
 @contextmanager
 def blaming_content() -> Iterator[None]:
     try:
         yield
-    except (OSError, MemoryError, duckdb.Error, ImportError, KeyboardInterrupt, SystemExit):
+    except (Unreadable, BadEntry, RecursionError, UnicodeError) as error:
+        raise Unflattenable(str(error)) from error
+    except (OSError, MemoryError, duckdb.Error, NodeledgerError, ImportError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in polars is not an Exception.
-        raise Unflattenable(str(error) or type(error).__name__) from error
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        raise Bug(f"{type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}: {error}") from error
 
 
 class Loader:
@@ -54,7 +67,9 @@ class Loader:
         for arrival in admission.place(self._tx, entries):
             attempt = arrival.entry.attempt
             reason = admission.out_of_reach(self._tx.manifest, attempt)
-            if reason is None and arrival.twin_status is not None:
+            if arrival.replaces_backfill:
+                arrival = arrival._replace(stored_status=None)
+            if reason is None and arrival.stored_status is not None and not _adds_to_stored(attempt):
                 self._repeat(arrival)
             elif reason := reason or identities.admit(attempt):
                 self.result.set_aside[arrival.entry.name] = reason
@@ -64,10 +79,15 @@ class Loader:
         receipts = {a.entry.name: Receipt() for a in new if a.entry.attempt.status == "failed"}
         for kind in KINDS:
             receipts |= self._merge([a for a in new if a.entry.attempt.kind == kind and a.entry.name not in receipts])
-        loaded = [arrival.entry for arrival in new if arrival.entry.name in receipts]
-        record(self._tx, [(entry.attempt, receipts[entry.name]) for entry in loaded])
-        self.result.loaded += [entry.attempt for entry in loaded]
-        self.finished += [entry.name for entry in loaded]
+        done = [(arrival, receipts[arrival.entry.name]) for arrival in new if arrival.entry.name in receipts]
+        drop_from_ledger(self._tx, [arrival.entry.attempt for arrival, _ in done if arrival.replaces_backfill])
+        record(self._tx, [(arrival.entry.attempt, receipt) for arrival, receipt in done if not arrival.stored_status])
+        for arrival, receipt in done:
+            if receipt.object_count if arrival.stored_status else arrival.next_at:
+                self._tx.mark_correction()
+            is_repeat = arrival.stored_status and not receipt.object_count
+            (self.result.repeated if is_repeat else self.result.loaded).append(arrival.entry.attempt)
+            self.finished.append(arrival.entry.name)
         self._tx.drop_unused()
         if self._progress:
             self._progress(len(self.finished) + len(self.result.set_aside), self._total)
@@ -77,6 +97,8 @@ class Loader:
         if not arrivals:
             return {}
         try:
+            if KINDS[arrivals[0].entry.attempt.kind].is_append_only:
+                return self._append([arrival.entry for arrival in arrivals])
             plan, _ = self._apply(arrivals)
         except Unflattenable as error:
             if len(arrivals) == 1:
@@ -88,12 +110,19 @@ class Loader:
         self.result.mass_endings += plan.mass_endings
         return plan.receipts
 
+    def _append(self, entries: list[Entry]) -> dict[str, Receipt]:
+        kind, since = KINDS[entries[0].attempt.kind], entries[0].attempt.taken_at
+        with blaming_content():
+            staged = stage_sightings(self._tx, kind, self._policy, entries)
+        added = append_sightings(self._tx, kind, staged, since) if staged else {}
+        return {name: Receipt(added.get((attempt.cluster, attempt.taken_at), 0)) for name, attempt in entries}
+
     def _apply(self, arrivals: list[Arrival]) -> tuple[Plan, bool]:
         tx, kind = self._tx, arrivals[0].entry.attempt.kind
         since = arrivals[0].entry.attempt.taken_at
         runs = self._runs(arrivals, kind, since)
-        with blaming_content(), Stage(tx, kind, self._policy) as stage:
-            plan = Plan(tx, kind, self._policy, stage)
+        with blaming_content(), Stage(tx, KINDS[kind], self._policy) as stage:
+            plan = Plan(tx, KINDS[kind], self._policy, stage)
             for run in runs:
                 plan.add(run)
             staged = stage.finish()
@@ -105,19 +134,20 @@ class Loader:
         return plan, changed
 
     def _runs(self, arrivals: list[Arrival], kind: str, since: datetime) -> list[Run]:
-        tx, root = self._tx, TABLES[KINDS[kind].table]
+        tx, root = self._tx, KINDS[kind].root
         by_end: dict[tuple[str, datetime | None], Run] = {}
         for arrival in arrivals:
             key = arrival.entry.attempt.cluster, arrival.next_at
             by_end.setdefault(key, Run(*key)).entries.append(arrival.entry)
         runs = list(by_end.values())
         if any(file.rows for file in tx.manifest.select(root.name, since=since)):
+            clusters = {run.cluster for run in runs}
             starts = tx.values(
                 _RUN_COLUMNS, ((n, r.cluster, r.entries[0].attempt.taken_at) for n, r in enumerate(runs))
             )
             known = tx.connection.execute(f"""
-                with runs as ({starts}), root as ({tx.rows(root.name, since)}),
-                    fingerprints as ({tx.rows("fingerprints")})
+                with runs as ({starts}), root as ({tx.rows(root.name, since, clusters)}),
+                    fingerprints as ({tx.rows("fingerprints", None, clusters)})
                 {sql_for("known_objects", root, kind)}
             """)
             for position, uid, exact, canonical in known.fetchall():
@@ -127,7 +157,10 @@ class Loader:
     def _repeat(self, arrival: Arrival) -> None:
         entry, attempt = arrival.entry, arrival.entry.attempt
         try:
-            same = attempt.status == arrival.twin_status and (attempt.status == "failed" or self._is_stored(arrival))
+            # A backfilled snapshot gives way to whatever is stored.
+            same = attempt.is_backfilled or (
+                attempt.status == arrival.stored_status and (attempt.status == "failed" or self._is_stored(arrival))
+            )
         except Unflattenable as error:
             return self._blame(entry, error)
         if same:
@@ -141,8 +174,8 @@ class Loader:
         """The digest settles most repeats. One that is spelled another way is merged on trial."""
         tx = self._tx
         with blaming_content():
-            digest = digest_of(arrival.entry.attempt.kind, tx.warehouse.inbox.documents(arrival.entry.name))
-        if digest == arrival.twin_digest:
+            digest = digest_of(KINDS[arrival.entry.attempt.kind], tx.warehouse.inbox.documents(arrival.entry.name))
+        if digest == arrival.stored_digest:
             return True
         files = dict(tx.manifest.files)
         _, changed = self._apply([arrival])
@@ -150,37 +183,15 @@ class Loader:
         return not changed
 
     def _blame(self, entry: Entry, error: Unflattenable) -> None:
+        if isinstance(error, Bug):
+            self.result.bugs[entry.name] = f"{admission.describe(entry.attempt)} met a bug in nodeledger ({error})."
+            return
         self.result.set_aside[entry.name] = Reason(
             "unreadable",
-            f"{admission.describe(entry.attempt)} was set aside: {error}. The cluster's history is unchanged. "
-            '"nodeledger load --retry" tries it again.',
+            f"{admission.describe(entry.attempt)} cannot be loaded: {error}. The cluster's history is unchanged. "
+            'The snapshot is kept in inbox/set-aside/, and "nodeledger load --retry" tries it again.',
         )
 
 
-def record(tx: Transaction, attempts: list[tuple[Attempt, Receipt]]) -> None:
-    """Add attempts to the ledger."""
-    names = TABLES["snapshots"].names
-    rows = [
-        [getattr(receipt if name in Receipt._fields else attempt, name) for name in names]
-        for attempt, receipt in attempts
-    ]
-    if rows:
-        tx.append(tx.connection, "snapshots", table_values(tx, "snapshots", rows))
-
-
-def table_values(tx: Transaction, table: str, rows: Sequence[Sequence[object]]) -> str:
-    return tx.values({column.name: column.sql_type for column in TABLES[table].columns}, rows)
-
-
-def set_fingerprints(tx: Transaction, kind: str, patches: str, new: str) -> None:
-    """A fingerprint vouches for its object from valid_from on, so any patch to the object drops it."""
-    tx.set_current(
-        tx.connection,
-        "fingerprints",
-        f"""with new as ({new}), outdated as (
-                select cluster, {literal(kind)} as kind, object as uid from ({patches})
-                union all select cluster, kind, uid from new
-            )
-            select * from ({tx.rows("fingerprints")}) anti join outdated using (cluster, kind, uid)
-            union all select * from new""",
-    )
+def _adds_to_stored(attempt: Attempt) -> bool:
+    return KINDS[attempt.kind].is_append_only and attempt.status == "ok"

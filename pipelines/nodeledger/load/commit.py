@@ -8,69 +8,108 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
 from typing import TypeVar
 
 import duckdb
+import msgspec
 
-from nodeledger.config import NO_CONFIG, Config
+from nodeledger.config import NO_CONFIG, Config, key_lists, rules_for
 from nodeledger.errors import NodeledgerError
-from nodeledger.flatten.policy import key_lists, rules_for
-from nodeledger.load import summaries
-from nodeledger.load.batch import table_values
+from nodeledger.extract.costs.sheets import BadSheet
+from nodeledger.flatten.policy import KeyLists
+from nodeledger.load import feed, interrupts
 from nodeledger.load.compact import compact
+from nodeledger.load.limits import limit
+from nodeledger.load.migrate import migrate
+from nodeledger.load.prices import adopt_prices
+from nodeledger.load.rows import table_values
+from nodeledger.load.tags import record_tag_changes
+from nodeledger.publish import parquet, summaries
+from nodeledger.publish.duckdb_file import DuckDBFile
 from nodeledger.tables import SUMMARIES, TABLES
-from nodeledger.times import parse_age, rfc3339
-from nodeledger.warehouse import catalog, mirror
-from nodeledger.warehouse.copy import Copy
-from nodeledger.warehouse.engine import no_rows
-from nodeledger.warehouse.location import Warehouse
+from nodeledger.times import now, parse_age, rfc3339
+from nodeledger.warehouse import catalog, commits, iceberg_records, landmarks
+from nodeledger.warehouse.location import Checkout, Warehouse
 from nodeledger.warehouse.manifest import Manifest, Settings
+from nodeledger.warehouse.retention import GRACE, undoable
 from nodeledger.warehouse.storage import Conflict
-from nodeledger.warehouse.transaction import GRACE, Transaction
+from nodeledger.warehouse.transaction import Transaction
 
 T = TypeVar("T")
 _TRIES = 20
-_MEMORY = "400MB"
-"""DuckDB spills to the scratch folder past this."""
 
 
 @dataclass
 class Change:
     """What a piece of work tells the commit."""
 
-    since: datetime | None = summaries.DAWN
+    since: datetime | None = summaries.BEGINNING
     """The earliest time at which it changed a summary. None if it changed none."""
+    clusters: set[str] | None = None
+    """The clusters whose summaries it changed, if that is known and `since` is not the beginning."""
     grace: timedelta = GRACE
-    afterwards: Callable[[], None] = lambda: None
+    afterwards: list[Callable[[], None]] = field(default_factory=list)
     """Run once the change is durable."""
     warnings: list[str] = field(default_factory=list)
     is_behind: bool = False
-    """It is committed, and parquet/ or the DuckDB file does not show it yet."""
+    """It is committed, and parquet/, the DuckDB file or the Iceberg catalog does not show it yet."""
+    are_prices_refused: bool = False
 
 
 def transact(
-    warehouse: Warehouse, config: Config, work: Callable[[Transaction, Change], T], *, dry_run: bool = False
+    warehouse: Warehouse,
+    config: Config,
+    work: Callable[[Transaction, Change], T],
+    *,
+    dry_run: bool = False,
+    keep_settings: bool = False,
+    checkout: Callable[[Warehouse], Checkout] = Warehouse.newest,
+    mend: Callable[[Transaction], None] | None = None,
 ) -> tuple[T, Change]:
-    """Run `work` on the newest manifest and commit it, again if another writer was first."""
-    engine = {"memory_limit": _MEMORY}
+    """Run `work` on the newest manifest and commit it, again if another writer was first.
+
+    With `keep_settings`, the config gives only the limits and the place of the DuckDB file.
+    `checkout` and `mend` are for `repair`, which must choose the manifest and mend its files before any is read.
+    """
+    is_capped = True
     for attempt in range(_TRIES):
         with warehouse.storage.writing() as scratch, _tuned_interpreter():
-            tx, change = Transaction(warehouse, scratch, **engine), Change()
+            tx, change = Transaction(warehouse, scratch, checkout(warehouse)), Change()
             try:
-                _adopt(tx, config)
+                limit(tx.connection, config, memory=is_capped)
+                tx.manifest.prunes = undoable(tx.base, now())
+                if mend:
+                    mend(tx)
+                migrated = migrate(tx)
+                if tx.base.generation and tx.manifest.columns != tx.base.columns:
+                    tx.mark_correction()
+                adopted = NO_CONFIG if keep_settings else config
+                _adopt(tx, adopted)
+                record_tag_changes(tx, tx.base.settings.tags, tx.manifest.settings.tags)
+                _adopt_prices(tx, adopted, change)
                 _drop_damaged_caches(tx)
                 if dry_run:
                     return work(tx, change), change
-                with Copy(tx, config.duckdb_path) as copy:
+                with DuckDBFile(tx, config.duckdb_path) as copy:
                     value = work(tx, change)
-                    _finish(tx, change, copy)
+                    _finish(tx, config, change, copy)
+                change.warnings += migrated
                 return value, change
             except Conflict:
                 time.sleep(random.uniform(0, min(2.0, 0.05 * 2**attempt)))
             except duckdb.OutOfMemoryException:
-                if not engine:
+                if config.memory_limit:
+                    raise NodeledgerError(
+                        f"{warehouse}: this needs more than the memory_limit of {config.memory_limit}. Nothing is "
+                        "lost; raise it in the config, and run this again."
+                    ) from None
+                if not is_capped:
                     raise
-                engine = {}
+                is_capped = False
+            except duckdb.Error:
+                tx.check_what_was_read()
+                raise
             finally:
                 tx.connection.close()
     raise NodeledgerError(f"{warehouse}: other writers kept committing first. Nothing is lost; run this again.")
@@ -92,32 +131,65 @@ def _tuned_interpreter() -> Iterator[None]:
 def _adopt(tx: Transaction, config: Config) -> None:
     manifest = tx.manifest
     if not manifest.generation:
-        manifest.rules = rules_for(config)
+        manifest.rules, manifest.user_rules = rules_for(config), len(config.rules)
     if config is not NO_CONFIG:
         # A cluster that left the config, as a retired one does, keeps its tags.
-        tags = manifest.settings.tags | {name: cluster.tags for name, cluster in config.clusters.items()}
+        tags = manifest.settings.tags | _tags(manifest, config)
         manifest.settings = Settings(
             duckdb=config.duckdb,
             stale_after_seconds=parse_age(config.stale_after).total_seconds() if config.stale_after else None,
-            keys=key_lists(config),
+            keys=still_redacting(manifest.settings.keys, key_lists(config)),
             tags={name: given for name, given in tags.items() if given},
-            pool_clusters=config.pool_clusters,
+            pool_clusters={key: manifest.name_now(name) for key, name in config.pool_clusters.items()},
+            bad_conditions={glob: str(status) for glob, status in config.bad_conditions.items()},
         )
 
 
+def _tags(manifest: Manifest, config: Config) -> dict[str, dict[str, str]]:
+    """The config may still have a cluster under an old name. Tags under the name that it has now come first."""
+    tags: dict[str, dict[str, str]] = {}
+    for name in sorted(config.clusters, key=lambda name: name not in manifest.renames):
+        tags.setdefault(manifest.name_now(name), {}).update(config.clusters[name].tags)
+    return tags
+
+
+def still_redacting(had: KeyLists, given: KeyLists) -> KeyLists:
+    """A stored secret cannot be taken back, so only `keep` ends a redaction, and a config that omits it does not."""
+
+    def merged(before: tuple[str, ...], named: tuple[str, ...]) -> tuple[str, ...]:
+        left = (glob for glob in before if glob in named or not any(fnmatchcase(glob, kept) for kept in given.keep))
+        return tuple(dict.fromkeys([*left, *named]))
+
+    return msgspec.structs.replace(
+        given,
+        redact_labels=merged(had.redact_labels, given.redact_labels),
+        redact_annotations=merged(had.redact_annotations, given.redact_annotations),
+    )
+
+
+def _adopt_prices(tx: Transaction, config: Config, change: Change) -> None:
+    """A bad list of prices must not hold up snapshots."""
+    try:
+        change.warnings += [] if config is NO_CONFIG else adopt_prices(tx, config.prices)
+    except BadSheet as error:
+        change.warnings.append(f"The prices were not read, so the warehouse keeps those that it had. {error}")
+        change.are_prices_refused = True
+
+
 def _drop_damaged_caches(tx: Transaction) -> None:
-    """Fingerprints and summaries are made from the history, so they need no backup."""
-    for name in ("fingerprints", *SUMMARIES):
+    """Fingerprints, landmarks and summaries are made from the history, so they need no backup."""
+    for name in ("fingerprints", "landmarks", *SUMMARIES):
         try:
             tx.scan(tx.manifest.current(name))
         except NodeledgerError:
             if name in SUMMARIES:
                 tx.manifest.catalog = ""
             else:
-                tx.set_current(tx.connection, name, no_rows(TABLES[name]))
+                tx.empty(name)
 
 
-def _plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
+def plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
+    """The tables that only show what the manifest says."""
     settings, scrubbed = manifest.settings, manifest.scrubbed
     stale_after = settings.stale_after_seconds
     return {
@@ -127,30 +199,50 @@ def _plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
             *(("horizon", table, rfc3339(before)) for table, before in manifest.horizons.items()),
             *(("scrubbed", key, name) for name in ("ignore", "redact") for key in getattr(scrubbed, f"{name}_labels")),
             *(("pool_cluster", *pair) for pair in settings.pool_clusters.items()),
+            *(("bad_condition", *pair) for pair in settings.bad_conditions.items()),
+            *(("renamed", *pair) for pair in manifest.renames.items()),
+            *(("lost", loss.table, rfc3339(loss.until)) for loss in manifest.losses),
         ],
     }
 
 
-def _finish(tx: Transaction, change: Change, copy: Copy) -> None:
-    is_needed = tx.changed or tx.manifest.catalog != catalog.digest()
-    since, had = change.since or tx.base.committed_at or summaries.DAWN, _plain_rows(tx.base)
-    for table, rows in _plain_rows(tx.manifest).items():
+def _finish(tx: Transaction, config: Config, change: Change, copy: DuckDBFile) -> None:
+    copy.record_path()
+    is_needed = tx.changed or tx.manifest.catalog != catalog.digest() or not landmarks.cached(tx.warehouse, tx.base)
+    since, had = change.since or tx.base.committed_at or summaries.BEGINNING, plain_rows(tx.base)
+    for table, rows in plain_rows(tx.manifest).items():
         if rows != had[table]:
             tx.set_current(tx.connection, table, table_values(tx, table, rows))
-            since = summaries.DAWN if table == "settings" else since
-    compact(tx, TABLES)
+            since = summaries.BEGINNING if table == "settings" else since
+    if is_needed:
+        feed.record(tx)
+    with landmarks.updating(tx):
+        compact(tx, TABLES)
     with copy.staging():
         if is_needed:
             with tx.connection.cursor() as cursor:
-                summaries.publish(tx, cursor, since)
+                summaries.publish(tx, cursor, since, change.clusters)
             compact(tx, SUMMARIES)
-    if is_needed:
-        tx.commit(grace=change.grace)
-    # From here on nothing can be lost, and the next run finishes whatever this one does not.
-    behind = []
+    with interrupts.holding() as held:
+        if is_needed:
+            tx.commit(grace=change.grace)
+        held.is_committed = True
+        _follow_up(tx, config, change, copy)
+
+
+def _follow_up(tx: Transaction, config: Config, change: Change, copy: DuckDBFile) -> None:
+    """Nothing can be lost any more, and the next run finishes whatever this one does not."""
+    behind: list[str] = []
     try:
-        change.afterwards()
-        mirror.update(tx.warehouse, tx.manifest)
+        commits.keep(tx.warehouse.storage, tx.manifest)
+        for step in change.afterwards:
+            step()
+        parquet.update(tx.warehouse, tx.manifest)
+        if config.iceberg:
+            from nodeledger.publish import iceberg
+
+            iceberg.publish(tx.warehouse, tx.manifest, config.iceberg)
+        behind += filter(None, [iceberg_records.why_behind(tx.warehouse.storage, tx.manifest.generation)])
         tx.sweep()
     except OSError as error:
         way_out = "verify" if isinstance(error, FileNotFoundError) else "load"

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import date
 
 from nodeledger.times import now
-from nodeledger.warehouse.manifest import DataFile
-from nodeledger.warehouse.transaction import Span, Transaction
+from nodeledger.warehouse.manifest import DataFile, Span
+from nodeledger.warehouse.transaction import Transaction
 
 _MOST_LOADS = 4
 _MOST_DAYS = 7

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import TypeVar
 
-from nodeledger.resources import statement
-from nodeledger.tables import Table, tables_of
+from nodeledger.kinds import KINDS
+from nodeledger.package_data import statement
+from nodeledger.tables import Table
 from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, scalar, timestamp
 from nodeledger.warehouse.transaction import Transaction
 
@@ -28,13 +29,18 @@ def side_by_side(tx: Transaction, work: Callable[[Connection, T], R], items: Ite
         return list(pool.map(run, items))
 
 
+def of_kind(table: Table, kind: str) -> str:
+    """The condition that a row of a kind's table is of that kind."""
+    return f"kind = {literal(kind)}" if table.is_shared else "true"
+
+
 def sql_for(name: str, table: Table, kind: str = "") -> str:
     """A statement of `sql/load/`, with the table's declared names filled in."""
     body = [column for column in table.columns if column.name not in ("valid_from", "valid_to")]
     return statement(f"load/{name}").format(
         key=table.key,
         kind=literal(kind),
-        of_kind=f"kind = {literal(kind)}" if "kind" in table.names else "true",
+        of_kind=of_kind(table, kind),
         columns=", ".join(map(identifier, table.names)),
         content=", ".join(identifier(column.name) for column in body if not column.derived),
         carried="".join(f"any_value({column.name}) as {column.name}, " for column in body if column.derived),
@@ -47,13 +53,14 @@ def merge(tx: Transaction, kind: str, patches: str, staged: Mapping[str, str], s
     `patches` gives (cluster, object, starts, ends), none before `since`. For a table, `staged` gives the rows that the
     patches bring, each with its patch's start as valid_from. A patch with no rows ends its object.
     """
-    tables = tables_of(kind)
+    tables = KINDS[kind].tables
     root = tables[0]
+    clusters = [name for (name,) in tx.connection.execute(f"select distinct cluster from ({patches})").fetchall()]
     # An object with one patch and no stored row has nothing to be compared with. Most of a first load is of that sort.
     tx.connection.execute(f"""
         create or replace table all_patches as
         with known as (
-            select distinct cluster, {root.key} as object, true as is_known from ({tx.rows(root.name, since)})
+            select distinct cluster, {root.key} as object, true as is_known from ({tx.rows(root.name, since, clusters)})
         )
         select
             cluster, object, starts, ends,
@@ -66,7 +73,7 @@ def merge(tx: Transaction, kind: str, patches: str, staged: Mapping[str, str], s
     slices = [number for (number,) in tx.connection.execute("select distinct slice from all_patches").fetchall()]
 
     def merge_table(cursor: Connection, table: Table) -> bool:
-        return _TableMerge(tx, cursor, table, kind, staged.get(table.name), since).run(slices)
+        return _TableMerge(tx, cursor, table, kind, staged.get(table.name), since).run(slices, clusters)
 
     largest_first = sorted(tables, key=lambda table: -sum(file.size for file in tx.manifest.current(table.name)))
     return any(side_by_side(tx, merge_table, largest_first))
@@ -79,8 +86,7 @@ def rejoin(tx: Transaction, table: Table) -> None:
     slices = 1 + objects // (10 * _PATCHES_AT_ONCE)
     cursor.execute(f"""
         create or replace temp table merged as {no_rows(table)};
-        create or replace temp view delta as
-            select * exclude (valid_from, valid_to), valid_from as moment, 0 as weight from ({no_rows(table)})
+        create or replace temp view delta as {_no_delta(table)}
     """)
     for number in range(slices):
         cursor.execute(f"""
@@ -93,6 +99,37 @@ def rejoin(tx: Transaction, table: Table) -> None:
     tx.set_current(cursor, table.name, "select * from merged where valid_to is null")
 
 
+def replace_objects(tx: Transaction, table: Table, objects: str, query: str) -> None:
+    """Pass every version of some objects, given as (cluster, object), through a query over `stored`, and join those
+    that then touch. Only the files that hold them are rewritten.
+    """
+    by_object = f"chosen as other on other.cluster = this.cluster and other.object = this.{table.key}"
+    with tx.connection.cursor() as cursor:
+        cursor.execute(f"""
+            create temp table chosen as {objects};
+            create temp table stored as select * from ({tx.rows(table.name)}) as this semi join {by_object};
+            create temp table affected as {query}
+        """)
+        if not cursor.execute("from stored except from affected limit 1").fetchall():
+            return
+        cursor.execute(
+            f"create temp view delta as {_no_delta(table)}; create temp table merged as {sql_for('rejoin', table)}"
+        )
+        holders = [
+            file
+            for file in tx.manifest.select(table.name, current=False)
+            if scalar(cursor, "select count(*) from stored where valid_to between ? and ?", [file.low, file.high])
+        ]
+        tx.rewrite(cursor, table.name, holders, f"select * from file as this anti join {by_object}")
+        tx.append(cursor, table.name, "from merged where valid_to is not null")
+        others = f"select * from ({tx.scan(tx.manifest.current(table.name))}) as this anti join {by_object}"
+        tx.set_current(cursor, table.name, f"{others} union all from merged where valid_to is null")
+
+
+def _no_delta(table: Table) -> str:
+    return f"select * exclude (valid_from, valid_to), valid_from as moment, 0 as weight from ({no_rows(table)})"
+
+
 class _TableMerge:
     def __init__(
         self, tx: Transaction, cursor: Connection, table: Table, kind: str, staged: str | None, since: datetime
@@ -101,7 +138,7 @@ class _TableMerge:
         self.by_object = f"on other.cluster = this.cluster and other.object = this.{table.key}"
         self.touched = f"touched_{uuid.uuid4().hex}"
 
-    def run(self, slices: list[int]) -> bool:
+    def run(self, slices: list[int], clusters: list[str]) -> bool:
         tx, cursor, table = self.tx, self.cursor, self.table
         if self.staged is None and not any(file.rows for file in tx.manifest.select(table.name, since=self.since)):
             return False
@@ -111,15 +148,17 @@ class _TableMerge:
         """)
         for number in slices:
             if number >= 0:
-                self._compare(number)
+                self._compare(number, tx.rows(table.name, self.since, clusters))
         result = "select * from merged"
         if -1 in slices and self.staged:
             births = self._incoming(-1)
             cursor.execute(f"insert into {self.touched} select distinct cluster, {table.key}, null from ({births})")
             result += f" union all {births}"
-        touched, last_end = cursor.execute(f"select count(*), max(last_end) from {self.touched}").fetchall()[0]
+        [(touched, last_end)] = cursor.execute(
+            f"select list(distinct cluster), max(last_end) from {self.touched}"
+        ).fetchall()
         if touched:
-            self._store(result, last_end)
+            self._store(result, touched, last_end)
         return bool(touched)
 
     def _incoming(self, slice_number: int) -> str:
@@ -130,14 +169,14 @@ class _TableMerge:
             where other.slice = {slice_number}
         """
 
-    def _compare(self, slice_number: int) -> None:
+    def _compare(self, slice_number: int, rows: str) -> None:
         table = self.table
         self.cursor.execute(f"""
             create or replace temp view patches with (defer_binding) as
                 select * from all_patches where slice = {slice_number};
             create or replace temp view incoming with (defer_binding) as {self._incoming(slice_number)};
             create or replace temp table stored as
-                select * from ({self.tx.rows(table.name, self.since)}) as this
+                select * from ({rows}) as this
                 semi join patches as other {self.by_object};
             create or replace temp table delta as {sql_for("delta", table, self.kind)}
         """)
@@ -152,7 +191,7 @@ class _TableMerge:
                     group by all
             """)
 
-    def _store(self, result: str, last_end: datetime | None) -> None:
+    def _store(self, result: str, clusters: list[str], last_end: datetime | None) -> None:
         """Swap the touched objects' rows for `result`. Only a late snapshot has ended rows to take out."""
         tx, cursor, name = self.tx, self.cursor, self.table.name
         if last_end is not None:
@@ -164,11 +203,5 @@ class _TableMerge:
                     {self.by_object} and this.valid_to >= {timestamp(self.since)}""",
             )
         tx.append(cursor, name, f"select * from ({result}) where valid_to is not null")
-        replaced = tx.manifest.current(name)
-        tx.set_current(
-            cursor,
-            name,
-            f"""select * from ({tx.scan(replaced)}) as this anti join {self.touched} as other {self.by_object}
-                union all select * from ({result}) where valid_to is null""",
-        )
-        tx.lineage[tx.manifest.current(name)[0].name] = replaced[0].name, self.touched
+        kept = f"select * from file as this anti join {self.touched} as other {self.by_object}"
+        tx.update_current(cursor, name, clusters, kept, f"from ({result}) where valid_to is null", self.touched)

@@ -9,6 +9,7 @@ from xxhash import xxh3_128_hexdigest
 
 from nodeledger.flatten import content
 from nodeledger.flatten.policy import Policy
+from nodeledger.kind import Kind
 from nodeledger.load.result import MassEnding
 from nodeledger.load.stage import Stage
 from nodeledger.warehouse.inbox import Document, Entry
@@ -38,7 +39,7 @@ class Run:
 
 
 class Plan:
-    def __init__(self, tx: Transaction, kind: str, policy: Policy, stage: Stage) -> None:
+    def __init__(self, tx: Transaction, kind: Kind, policy: Policy, stage: Stage) -> None:
         self._tx, self._kind, self._policy, self._stage = tx, kind, policy, stage
         self.patches: list[tuple[str, str, datetime, datetime | None]] = []
         self.fingerprints: list[tuple[str, str, str, str | None, str | None, datetime]] = []
@@ -60,38 +61,38 @@ class Plan:
             time, before = entry.attempt.taken_at, len(state)
             seen: dict[str, bytes] = {}
             for document in self._tx.warehouse.inbox.documents(entry.name):
-                sighting = content.sight(self._kind, document)
-                uid, exact = sighting.uid, content.exact_fingerprint(sighting, self._policy)
+                found = content.identify(self._kind, document)
+                uid, exact = found.uid, content.exact_fingerprint(found, self._policy)
                 was = state.get(uid)
                 if was is None or was.exact != exact:
-                    parsed = content.parse(sighting, self._policy)
+                    parsed = content.parse(self._kind, found, self._policy)
                     state[uid] = Fingerprint(exact, content.canonical_fingerprint(parsed, self._policy))
                     if was is None or was.canonical != state[uid].canonical:
                         if uid in seen:
                             raise content.Unreadable(f'it holds two different objects with the identity "{uid}"')
                         cut(uid, time, reopen=True)
-                        self._stage.add(run.cluster, uid, parsed, time, len(sighting.text))
-                seen[uid] = sighting.exact
+                        self._stage.add(run.cluster, uid, parsed, time, len(found.text))
+                seen[uid] = found.exact
             gone = state.keys() - seen.keys()
             for uid in gone:
                 del state[uid]
                 cut(uid, time, reopen=uid in run.known)
             self.receipts[entry.name] = Receipt(len(seen), _digest(seen.values()))
-            if self._kind == "Node" and entry.attempt.status == "ok" and len(gone) * 2 > before:
+            if self._kind.is_primary and entry.attempt.status == "ok" and len(gone) * 2 > before:
                 self.mass_endings.append(MassEnding(run.cluster, time, len(gone), before))
 
         self.patches += [(run.cluster, uid, starts, run.ends) for uid, starts in patched_since.items()]
         if run.ends is None:
             self.fingerprints += [
-                (run.cluster, self._kind, uid, *fingerprint, time)
+                (run.cluster, self._kind.name, uid, *fingerprint, time)
                 for uid, fingerprint in state.items()
                 if uid in patched_since or fingerprint != run.known[uid]
             ]
 
 
-def digest_of(kind: str, documents: Iterable[Document]) -> str:
-    sightings = (content.sight(kind, document) for document in documents)
-    return _digest({sighting.uid: sighting.exact for sighting in sightings}.values())
+def digest_of(kind: Kind, documents: Iterable[Document]) -> str:
+    identified = (content.identify(kind, document) for document in documents)
+    return _digest({found.uid: found.exact for found in identified}.values())
 
 
 def _digest(hashes: Iterable[bytes]) -> str:

@@ -28,7 +28,13 @@ class LoadResult:
     """Those that were in the ledger already."""
     set_aside: dict[str, Reason] = field(default_factory=dict)
     """The inbox entries that could not be loaded, by name. Each message names its cluster and the way out."""
+    bugs: dict[str, str] = field(default_factory=dict)
+    """The entries that met a bug in nodeledger, each with a message. They go on waiting."""
     changed_objects: int = 0
     """How many times an object appeared, changed or went, as far as fingerprints can tell."""
     mass_endings: list[MassEnding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    are_prices_refused: bool = False
+    """The config names a list of prices that could not be read. A warning says why."""
+    has_new_uids: bool = False
+    """Whether backfilled nodes took their real uids, which changes their whole past."""

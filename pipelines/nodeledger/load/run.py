@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 
-from nodeledger.config import NO_CONFIG, ConfigSource, read_config
-from nodeledger.flatten.policy import rules_for
-from nodeledger.load import summaries
-from nodeledger.load.batch import Loader, Unflattenable, blaming_content
+import msgspec
+
+from nodeledger.config import NO_CONFIG, Config, ConfigSource, read_config, rules_for
+from nodeledger.errors import NodeledgerError
+from nodeledger.load.backfilled import adopt_real_uids
+from nodeledger.load.batch import Loader
 from nodeledger.load.commit import Change, transact
 from nodeledger.load.result import LoadResult, Progress
-from nodeledger.warehouse.inbox import Entry, Reason
+from nodeledger.publish import summaries
+from nodeledger.warehouse import failure
+from nodeledger.warehouse.inbox import BadEntry, Entry, Reason
 from nodeledger.warehouse.location import Location, Warehouse
 from nodeledger.warehouse.storage import Conflict
 from nodeledger.warehouse.transaction import Transaction
@@ -29,16 +33,50 @@ def load_inbox(
 
     def work(tx: Transaction, change: Change) -> LoadResult:
         result = take_inbox(tx, change, progress)
-        change.since = summaries.changed_since(tx, result.loaded) if result.loaded else None
+        if not result.has_new_uids:
+            change.since = summaries.changed_since(tx, result.loaded) if result.loaded else None
+            change.clusters = {attempt.cluster for attempt in result.loaded}
         if config is not NO_CONFIG and tx.manifest.rules != rules_for(config):
             result.warnings.append(
-                'This warehouse has other rules for its derived columns. "nodeledger rederive" adopts them.'
+                'The rules for derived columns, such as pool, have changed. Run "nodeledger rederive" to apply them.'
+            )
+        if config is not NO_CONFIG and (unnamed := _redacted_unasked(tx, config)):
+            result.warnings.append(
+                f"{', '.join(unnamed)} stays redacted, though this config does not say so. Add it to the config's "
+                "redact lists, or to its keep to store the values."
+            )
+        if unknown := warehouse.inbox.unknown_kinds():
+            result.warnings.append(
+                f"Snapshots of {', '.join(unknown)} stay in the inbox until nodeledger is upgraded to load them."
             )
         return result
 
-    result, change = transact(warehouse, config, work)
+    try:
+        result, change = transact(warehouse, config, work)
+    except Exception as error:
+        failure.record(warehouse.storage, error)
+        raise
+    if result.bugs:
+        raise NodeledgerError(describe_bugs(result))
     result.warnings += change.warnings
+    result.are_prices_refused = change.are_prices_refused
     return result
+
+
+def describe_bugs(result: LoadResult) -> str:
+    first, *others = result.bugs.values()
+    return (
+        f"{first}{f' So did {len(others):,} more.' * bool(others)} The data is not at fault, and stays in the inbox "
+        "until nodeledger is fixed. Everything else was loaded. Please report this bug."
+    )
+
+
+def _redacted_unasked(tx: Transaction, config: Config) -> list[str]:
+    keys = tx.manifest.settings.keys
+    return sorted(
+        (set(keys.redact_labels) - {*config.redact_labels, *config.ignore_labels})
+        | (set(keys.redact_annotations) - {*config.redact_annotations, *config.ignore_annotations})
+    )
 
 
 def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None, *, once: bool = False) -> LoadResult:
@@ -54,12 +92,15 @@ def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None
         entries = []
         for name in names:
             try:
-                with blaming_content():
-                    entries.append(Entry(name, inbox.attempt(name)))
-            except Unflattenable as error:
+                attempt = inbox.attempt(name)
+            except BadEntry as error:
                 loader.result.set_aside[name] = Reason(
-                    "unreadable", f"inbox/{name} is damaged and was set aside: {error}."
+                    "unreadable",
+                    f"inbox/{name} is damaged or cannot be read, so it was moved to inbox/set-aside/: {error}.",
                 )
+            else:
+                renamed = msgspec.structs.replace(attempt, cluster=tx.manifest.name_now(attempt.cluster))
+                entries.append(Entry(name, renamed))
         for batch in _batches(entries):
             loader.load(batch)
     except FileNotFoundError:
@@ -67,14 +108,24 @@ def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None
             raise
         raise Conflict from None  # Another loader has committed an entry and removed it.
 
+    loader.result.has_new_uids = adopt_real_uids(tx, loader.result.loaded)
     tx.manifest.consumed = left_behind + (loader.finished if once else [])
 
     def clear_inbox() -> None:
         inbox.remove(left_behind + loader.finished)
         for name, reason in loader.result.set_aside.items():
-            inbox.set_aside(name, reason)
+            try:
+                inbox.set_aside(name, reason)
+            except OSError as error:
+                change.warnings.append(f"inbox/{name} cannot be moved to set-aside/, so it stays: {error}.")
+        if loader.result.bugs:
+            # The message of a bug may quote a page that is not redacted.
+            summary = 'a bug in nodeledger keeps some snapshots from loading. Run "nodeledger load" to see it.'
+            failure.record(tx.warehouse.storage, NodeledgerError(summary))
+        else:
+            failure.clear(tx.warehouse.storage)
 
-    change.afterwards = clear_inbox
+    change.afterwards.append(clear_inbox)
     return loader.result
 
 

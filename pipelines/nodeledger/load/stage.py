@@ -10,6 +10,7 @@ import pyarrow.parquet
 from nodeledger.flatten.content import Json
 from nodeledger.flatten.objects import Flattener
 from nodeledger.flatten.policy import Policy
+from nodeledger.kind import Kind
 from nodeledger.warehouse.engine import scan
 from nodeledger.warehouse.transaction import Transaction
 
@@ -20,7 +21,7 @@ _CHUNK_BYTES = 16 << 20
 class Stage:
     """Used in a `with` block. One chunk is converted and written on another thread while the next is gathered."""
 
-    def __init__(self, tx: Transaction, kind: str, policy: Policy) -> None:
+    def __init__(self, tx: Transaction, kind: Kind, policy: Policy) -> None:
         self._tx, self._kind, self._policy = tx, kind, policy
         self._chunk, self._size = Flattener(kind, policy), 0
         self._background = ThreadPoolExecutor(1)
@@ -33,8 +34,8 @@ class Stage:
     def __exit__(self, *error: object) -> None:
         self._background.shutdown()
 
-    def add(self, cluster: str, uid: str, content: Json, valid_from: datetime, size: int) -> None:
-        self._chunk.add(cluster, uid, content, valid_from)
+    def add(self, cluster: str, uid: str, content: Json, time: datetime, size: int) -> None:
+        self._chunk.add(cluster, uid, content, time)
         self._size += size
         if self._size >= _CHUNK_BYTES:
             self._wait()

@@ -6,8 +6,8 @@ from typing import Any
 import dagster as dg
 import msgspec
 
-from nodeledger.extract.outcomes import causes
-from nodeledger.extract.targets import Target, resolve_targets
+from nodeledger.extract.api.outcomes import causes
+from nodeledger.extract.api.targets import Target, resolve_targets
 from nodeledger.orchestration.resources import HANDOFF, NodeledgerResource
 from nodeledger.warehouse.inbox import Attempt
 
@@ -27,11 +27,11 @@ def find_clusters(nodeledger: NodeledgerResource) -> Iterator[dg.DynamicOutput[A
 @dg.op(out=dg.Out(io_manager_key=HANDOFF), retry_policy=dg.RetryPolicy(max_retries=2))
 def snapshot_clusters(context: dg.OpExecutionContext, nodeledger: NodeledgerResource, batch: Any) -> Any:
     """Snapshot a batch side by side. A cluster's failure is a value, because a step that raised would stop the load."""
-    from nodeledger.extract.fleet import extract
+    from nodeledger.extract.api.fleet import extract
 
     with nodeledger.open() as (warehouse, config):
         taken = extract(msgspec.convert(batch, list[Target]), warehouse.inbox, config)
-    attempts = [entry.attempt for entry in taken.entries if entry.attempt.kind == "Node"]
+    attempts = [entry.attempt for entry in taken.entries if entry.attempt.is_primary]
     for warning in taken.warnings:
         context.log.warning(warning)
     for cause in causes(attempts):

@@ -12,6 +12,7 @@ from dagster._utils.schedules import cron_string_iterator, is_valid_cron_string
 
 from nodeledger.config import Config, read_config
 from nodeledger.errors import UsageError
+from nodeledger.orchestration.checking import fleet_checks
 from nodeledger.orchestration.extraction import inbox_asset
 from nodeledger.orchestration.loading import table_assets
 from nodeledger.orchestration.resources import HANDOFF, EventLogIOManager, NodeledgerResource
@@ -42,7 +43,7 @@ def build_definitions(
     tables = table_assets(inbox.key, group_name, _freshness(config))
     whole = warehouse_asset(dg.AssetKey("warehouse").with_prefix(key_prefix), group_name, tables.keys)
     snapshot = dg.define_asset_job(
-        "snapshot_fleet", [inbox, tables], description="Snapshot every cluster, then load.", executor_def=executor
+        "snapshot_fleet", [inbox, tables], description="Snapshot every cluster, load and check.", executor_def=executor
     )
     maintain = dg.define_asset_job(
         "maintain_warehouse",
@@ -53,7 +54,7 @@ def build_definitions(
     )
     return dg.Definitions(
         assets=[inbox, tables, whole],
-        asset_checks=[warehouse_checks(whole.key)],
+        asset_checks=[warehouse_checks(whole.key), *fleet_checks(dg.AssetKey("nodes").with_prefix(key_prefix), config)],
         jobs=[snapshot, maintain],
         schedules=[
             dg.ScheduleDefinition(

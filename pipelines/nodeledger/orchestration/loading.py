@@ -7,13 +7,13 @@ import dagster as dg
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.load.result import LoadResult
-from nodeledger.orchestration.resources import NodeledgerResource
+from nodeledger.orchestration.checking import run_checks
+from nodeledger.orchestration.resources import POOL, NodeledgerResource
 from nodeledger.tables import HISTORY, PUBLIC, SUMMARIES, TABLES
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import scan
 from nodeledger.warehouse.location import Warehouse
 
-POOL = "nodeledger_loader"
 CHECK = "nothing_set_aside"
 _SHARED_DOCS = {
     **{column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns},
@@ -61,13 +61,14 @@ def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) 
                 metadata={"reasons": aside},
             )
         if _is_fruitless(result):
+            run_checks(context, nodeledger)  # Their own step will not start, and people must still hear of this.
             raise dg.Failure('No cluster gave a snapshot that could be loaded. "nodeledger status" has the causes.')
 
     return load_inbox
 
 
 def _is_fruitless(result: LoadResult) -> bool:
-    tried = [attempt for attempt in (*result.loaded, *result.repeated) if attempt.kind == "Node"]
+    tried = [attempt for attempt in (*result.loaded, *result.repeated) if attempt.is_primary]
     return bool(tried or result.set_aside) and all(attempt.status == "failed" for attempt in tried)
 
 

@@ -11,6 +11,8 @@ from nodeledger.config import Config, read_config
 from nodeledger.errors import NodeledgerError
 from nodeledger.warehouse.location import Warehouse
 
+POOL = "nodeledger_loader"
+"""The pool of the steps that commit."""
 HANDOFF = "nodeledger_handoff"
 """The resource key of `EventLogIOManager`."""
 

@@ -5,17 +5,16 @@ from datetime import timedelta
 
 import dagster as dg
 
-from nodeledger.load.verify import CHECKS, verify
-from nodeledger.orchestration.loading import POOL
-from nodeledger.orchestration.resources import NodeledgerResource
-from nodeledger.resources import names_in, statement
+from nodeledger.maintain.verify import CHECKS, verify
+from nodeledger.orchestration.resources import POOL, NodeledgerResource
+from nodeledger.package_data import names_in, statement
 from nodeledger.times import now, rfc3339
 from nodeledger.warehouse.catalog import read_header
 
 _FINDS = {
     "files": "Files that are missing or damaged. The other checks pass over their tables.",
     "mirror": "Folders of parquet/ that differ from the manifest.",
-    **{name: read_header(statement(f"checks/{name}"))[0] for name in names_in("sql", "checks")},
+    **{name: read_header(statement(f"verify/{name}"))[0] for name in names_in("sql", "verify")},
 }
 
 
@@ -23,14 +22,15 @@ def warehouse_asset(key: dg.AssetKey, group: str, tables: Iterable[dg.AssetKey])
     @dg.asset(key=key, group_name=group, deps=tables, pool=POOL)
     def warehouse(context: dg.AssetExecutionContext, nodeledger: NodeledgerResource) -> dg.MaterializeResult[None]:
         """The stored files as a whole: swept, and pruned if the config sets retention_days."""
-        from nodeledger.load.maintain import prune
         from nodeledger.load.run import load_inbox
+        from nodeledger.maintain.prune import prune
 
         with nodeledger.open() as (store, config):
             if config.retention_days:
-                before = now() - timedelta(days=config.retention_days)
-                warnings = prune(store, before, config=config).warnings
-                context.log.info(f"Pruned the versions that ended before {rfc3339(before)}.")
+                outcome = prune(store, now() - timedelta(days=config.retention_days), config=config)
+                warnings = outcome.warnings
+                if outcome.before:
+                    context.log.info(f"Pruned the versions that ended before {rfc3339(outcome.before)}.")
             else:
                 warnings = load_inbox(store, config).warnings
             sizes = [file.size for files in store.manifest().files.values() for file in files]

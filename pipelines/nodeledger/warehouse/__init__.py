@@ -1,1 +1,1 @@
-"""What is stored and where: the inbox, the manifest, the data files, the mirror and the DuckDB copy."""
+"""What is stored and where: the inbox, the manifest and the data files."""

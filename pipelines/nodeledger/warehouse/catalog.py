@@ -7,16 +7,18 @@ object's comment, and a line `-- column_name: text` is that column's. A column w
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache, reduce
+from functools import cache
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from nodeledger.resources import names_in, statement
-from nodeledger.tables import HISTORY, PUBLIC, TABLES, Table
+from nodeledger.kinds import KINDS
+from nodeledger.package_data import names_in, statement
+from nodeledger.tables import APPEND_ONLY, HISTORY, OF_KINDS, PUBLIC, TABLES, Table
 from nodeledger.warehouse.engine import Connection, identifier, literal
+from nodeledger.warehouse.rebuild import documents_macro, row_json
 
 Source = Callable[[Table, bool], str]
 """Gives the query for a table's stored rows: all of them if the flag is set, otherwise the open ones."""
@@ -51,9 +53,21 @@ def definitions() -> dict[str, Definition]:
     for name in HISTORY:
         sql = at_macro(name, f"{name}_history")
         found[f"{name}_at"] = Definition(f"{name}_at", sql, f"The rows of {name} at a time.", {}, is_view=False)
-    for table in (table for table in HISTORY.values() if "extra" in table.names):
+    for name, table in APPEND_ONLY.items():
+        docs = {column.name: column.doc for column in table.columns}
+        sql = f"create view {name} as {_latest(table, f'{name}_history')}"
+        found[name] = Definition(name, sql, f"{table.doc} Each as last seen.", docs, is_view=True)
+        sql = statement("sightings_at").format(table=name, latest=_latest(table, "seen"))
+        found[f"{name}_at"] = Definition(
+            f"{name}_at", sql, f"The rows of {name} as known at a time.", {}, is_view=False
+        )
+    for kind in KINDS.values():
+        name, doc = f"{kind.table}_documents", f"One row per {kind.name} at a time, with its whole document as JSON."
+        if name not in found:
+            found[name] = Definition(name, documents_macro(kind), doc, {}, is_view=False)
+    for table in (table for table in OF_KINDS.values() if "extra" in table.names):
         name, doc = f"{table.name}_json", f"A row of {table.name} in the API's own shape."
-        found[name] = Definition(name, f"create macro {name}(r) as {_as_json(table)}", doc, {}, is_view=False)
+        found[name] = Definition(name, f"create macro {name}(r) as {row_json(table)}", doc, {}, is_view=False)
     return found
 
 
@@ -62,30 +76,25 @@ def at_macro(table: str, versions: str) -> str:
     return statement("table_at").format(table=table, versions=versions)
 
 
-def _as_json(table: Table) -> str:
-    """The reverse of flattening: each column goes back to its declared path, and `extra` is laid over them."""
-    spellings = {"time": "api_time(r.{})", "json": "r.{}::json"}
-    tree: dict[str, Any] = {}
-    for column in table.columns:
-        if column.path:
-            *parents, leaf = column.path.split(".")[1:]
-            branch = reduce(lambda branch, key: branch.setdefault(key, {}), parents, tree)
-            branch[leaf] = spellings.get(column.type, "r.{}").format(identifier(column.name))
-
-    def build(branch: dict[str, Any]) -> str:
-        fields = (
-            f"{literal(key)}, {build(value) if isinstance(value, dict) else value}" for key, value in branch.items()
-        )
-        return f"present(json_object({', '.join(fields)}))"
-
-    return f"with_extra({build(tree)}, r.extra)"
+def _latest(table: Table, sightings: str) -> str:
+    """Sightings that tie are told apart by their content, so that the order of loading does not choose."""
+    order = ", ".join(f"{identifier(name)} desc nulls last" for name in (*table.latest, "seen_at"))
+    content = ", ".join(map(identifier, table.names))
+    return f"""select * from {sightings}
+        qualify row_number() over (partition by cluster, {table.key} order by {order}, hash({content})) = 1"""
 
 
 @cache
 def relations() -> dict[str, tuple[Table, bool]]:
     """The names that stored rows are read by, each with its table and whether it has the ended rows too."""
-    found = {name: (table, table.role != "history") for name, table in PUBLIC.items()}
-    return found | {f"{name}_history": (table, True) for name, table in HISTORY.items()}
+    found = {name: (table, table.role != "history") for name, table in PUBLIC.items() if name not in APPEND_ONLY}
+    return found | {f"{name}_history": (table, True) for name, table in OF_KINDS.items()}
+
+
+def relation_doc(name: str) -> str:
+    table, whole = relations()[name]
+    scope = "" if table.role != "history" else " Every version." if whole else " The latest known state."
+    return table.doc + (" Every sighting." if table.role == "append_only" else scope)
 
 
 def needed_by(sql: str) -> list[str]:
@@ -123,9 +132,14 @@ def install(connection: Connection, names: Iterable[str], source: Source, *, laz
         connection.execute(sql.replace(view, f"{view}with (defer_binding) ", 1) if lazily else sql)
 
 
+def usual_docs() -> dict[str, str]:
+    """What a column of a view means if the header does not say."""
+    return {column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns}
+
+
 def column_docs(connection: Connection) -> dict[str, dict[str, str]]:
     """For each view of a fully installed catalog, the comment on each column. KeyError names one that has none."""
-    usual = {column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns}
+    usual = usual_docs()
     views = connection.execute("""
         select table_name, list(column_name order by column_index) from duckdb_columns()
         where database_name = current_database() and schema_name = 'main' group by all
@@ -145,10 +159,9 @@ def comment(connection: Connection, real_tables: Iterable[str] = ()) -> None:
         statements.append(f"comment on {kind} {name} is {literal(doc)}")
         statements.extend(f"comment on column {name}.{identifier(c)} is {literal(text)}" for c, text in columns.items())
 
-    for name, (table, whole) in relations().items():
-        scope = "" if table.role != "history" else " Every version." if whole else " The latest known state."
+    for name, (table, _) in relations().items():
         docs = {column.name: column.doc for column in table.columns}
-        describe("table" if name in real_tables else "view", name, table.doc + scope, docs)
+        describe("table" if name in real_tables else "view", name, relation_doc(name), docs)
     for name, definition in definitions().items():
         if definition.is_view:
             describe("view", name, definition.doc, views[name])

@@ -31,9 +31,10 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def scan(urls: Iterable[str]) -> str:
+def scan(urls: Iterable[str], *, by_name: bool = False) -> str:
     """A query for the rows of some Parquet files. A folder named `cluster=1` must not override their columns."""
-    return f"select * from read_parquet([{', '.join(map(literal, urls))}], hive_partitioning = false)"
+    options = "hive_partitioning = false" + ", union_by_name = true" * by_name
+    return f"select * from read_parquet([{', '.join(map(literal, urls))}], {options})"
 
 
 def no_rows(table: Table) -> str:

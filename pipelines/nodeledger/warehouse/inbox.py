@@ -2,8 +2,12 @@
 
 An entry is one zip file, so it appears whole or not at all: `attempt.json`, and pages of documents with a record
 separator between them, compressed with zstd. An entry that cannot be loaded moves to `set-aside/`, beside its reason.
+
+The loader of format 1 sets aside each entry at the top of the inbox whose kind it does not know, and looks in no
+folder. So the later kinds go in `kinds/<Kind>/`, where each waits for a loader that knows it.
 """
 
+import errno
 import io
 import uuid
 import zipfile
@@ -13,12 +17,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import islice
+from posixpath import basename, dirname
 from tempfile import SpooledTemporaryFile
 from typing import IO, Literal, NamedTuple, TypeVar
 
 import msgspec
 import zstandard
 
+from nodeledger.errors import NodeledgerError
+from nodeledger.kinds import KINDS, PRIMARY
+from nodeledger.package_data import schema_data
 from nodeledger.warehouse.storage import Storage
 
 T = TypeVar("T")
@@ -26,11 +34,22 @@ R = TypeVar("R")
 Document = bytes | msgspec.Raw
 """One object's JSON."""
 
+INBOX_FORMAT = 1
+"""Raise it only if a loader can no longer read what earlier collectors write."""
+
+BACKFILL = "prometheus:"
+"""The start of a backfilled snapshot's source, and of a uid that a backfill made up."""
+
 _PAGE_BYTES = 1 << 20
 _SEPARATOR = b"\x1e"  # JSON cannot hold it, so a page is split without being scanned.
 _WAITING = "inbox/"
-_ASIDE = "inbox/set-aside/"
+ASIDE = "set-aside/"
+"""Before the name of an entry that was set aside, to read it."""
+_ASIDE = _WAITING + ASIDE
+_LATER_KINDS = "kinds/"
 _REASON = ".reason"
+# These are faults of one file. Any other, such as a store that does not answer, would strike every entry alike.
+_FAULTS_OF_ENTRY = {errno.EACCES, errno.EPERM, errno.EINVAL, errno.EIO, errno.EISDIR, errno.EOVERFLOW, errno.EBADMSG}
 _TIME = "%Y%m%dT%H%M%S.%fZ"
 
 
@@ -48,6 +67,15 @@ class Attempt(msgspec.Struct, frozen=True):
     cluster_uid: str | None = None
     source: str = "api"
 
+    @property
+    def is_primary(self) -> bool:
+        """Whether it is the list that stands for the whole cluster."""
+        return self.kind == PRIMARY.name
+
+    @property
+    def is_backfilled(self) -> bool:
+        return self.source.startswith(BACKFILL)
+
 
 class Entry(NamedTuple):
     name: str
@@ -59,6 +87,10 @@ class Reason(msgspec.Struct, frozen=True):
 
     cause: Literal["unreadable", "conflict", "horizon", "shared_name"]
     message: str
+
+
+class BadEntry(zipfile.BadZipFile):
+    """An entry's file is damaged, or may not be read."""
 
 
 class Draft:
@@ -73,13 +105,16 @@ class Draft:
             self._archive.writestr(f"page-{self.count:09}.json.zst", content)
             self.count += count
 
-    def commit(self, attempt: Attempt) -> Entry:
-        """Make the snapshot durable. Its `object_count` is filled in here."""
+    def commit(self, attempt: Attempt, replacing: str | None = None) -> Entry:
+        """Make the snapshot durable, as a new entry or in the place of one. Its `object_count` is filled in here."""
         attempt = msgspec.structs.replace(attempt, object_count=None if attempt.status == "failed" else self.count)
         self._archive.writestr("attempt.json", msgspec.json.encode(attempt))
         self._archive.close()
         self._buffer.seek(0)
         name = f"{attempt.taken_at.astimezone(UTC).strftime(_TIME)}-{uuid.uuid4().hex}.zip"
+        if attempt.kind not in schema_data("format_1")["kinds"]:
+            name = f"{_LATER_KINDS}{attempt.kind}/{name}"
+        name = replacing or name
         self._storage.put(_WAITING + name, self._buffer)
         return Entry(name, attempt)
 
@@ -93,19 +128,31 @@ class Inbox:
         with SpooledTemporaryFile(max_size=4 << 20) as buffer, zipfile.ZipFile(buffer, "w") as archive:
             yield Draft(self._storage, buffer, archive)
 
-    def put(self, attempt: Attempt, documents: Iterable[Document] = ()) -> Entry:
+    def put(self, attempt: Attempt, documents: Iterable[Document] = (), *, replacing: str | None = None) -> Entry:
         with self.draft() as draft:
             draft.add(documents)
-            return draft.commit(attempt)
+            return draft.commit(attempt, replacing)
 
     def waiting(self) -> list[str]:
         """The names of the entries to load, oldest first."""
+        folders = {"", *(_LATER_KINDS + kind for kind in KINDS)}
         names = (name.removeprefix(_WAITING) for name in self._storage.sizes(_WAITING))
-        return sorted(name for name in names if name.endswith(".zip") and "/" not in name)
+        return sorted((name for name in names if name.endswith(".zip") and dirname(name) in folders), key=basename)
+
+    def everything(self) -> list[str]:
+        """The names of all entries, whether they wait, are of an unknown kind or were set aside."""
+        return sorted(name.removeprefix(_WAITING) for name in self._storage.sizes(_WAITING) if name.endswith(".zip"))
+
+    def unknown_kinds(self) -> list[str]:
+        """The kinds that a newer collector has left here, for a newer loader."""
+        return sorted({basename(dirname(name)) for name in self._storage.sizes(_WAITING + _LATER_KINDS)} - set(KINDS))
 
     def attempt(self, name: str) -> Attempt:
         with self._opened(name) as archive:
-            return msgspec.json.decode(archive.read("attempt.json"), type=Attempt)
+            attempt = msgspec.json.decode(archive.read("attempt.json"), type=Attempt)
+            if attempt.taken_at.tzinfo is None:
+                raise BadEntry("its time has no zone")
+            return attempt
 
     def documents(self, name: str) -> Iterator[bytes]:
         with self._opened(name) as archive:
@@ -116,17 +163,24 @@ class Inbox:
                 missing -= len(documents)
                 yield from documents
             if missing:
-                raise zipfile.BadZipFile("its pages do not hold the objects that were counted when it was taken")
+                raise BadEntry("its pages do not hold the objects that were counted when it was taken")
 
     @contextmanager
     def _opened(self, name: str) -> Iterator[zipfile.ZipFile]:
         try:
             with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
                 yield archive
-        except zipfile.BadZipFile as error:
-            if isinstance(error.__context__, OSError):  # zipfile blames the file for a read that failed.
-                raise error.__context__ from None
+        except (MemoryError, NodeledgerError):
             raise
+        except Exception as error:  # What zipfile raises depends on which byte is wrong.
+            # It also blames the file for a read that failed.
+            cause = error.__context__ if isinstance(error, zipfile.BadZipFile) else None
+            cause = cause if isinstance(cause, OSError) else error
+            if not isinstance(cause, OSError):
+                raise BadEntry(str(cause) or type(cause).__name__) from error
+            if cause.errno in _FAULTS_OF_ENTRY or isinstance(cause, PermissionError):
+                raise BadEntry(cause.strerror or str(cause)) from error
+            raise cause from None
 
     def remove(self, names: Iterable[str]) -> None:
         self._storage.delete([_WAITING + name for name in names])
@@ -143,8 +197,8 @@ class Inbox:
             if path.endswith(".zip"):
                 try:
                     reason = msgspec.json.decode(self._storage.read(path + _REASON), type=Reason)
-                except (FileNotFoundError, msgspec.DecodeError):
-                    reason = Reason("unreadable", f"{path} was set aside, and the reason is missing.")
+                except (FileNotFoundError, PermissionError, msgspec.DecodeError):
+                    reason = Reason("unreadable", f"{path} was rejected by a load, and the reason is missing.")
                 found[path.removeprefix(_ASIDE)] = reason
         return found
 
@@ -163,7 +217,7 @@ class Inbox:
 def taken_at(name: str) -> datetime | None:
     """An entry's time, from its name alone."""
     try:
-        return datetime.strptime(name.partition("-")[0], _TIME).replace(tzinfo=UTC)
+        return datetime.strptime(basename(name).partition("-")[0], _TIME).replace(tzinfo=UTC)
     except ValueError:
         return None
 

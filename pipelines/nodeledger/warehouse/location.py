@@ -1,24 +1,37 @@
-"""A warehouse, found by its location: a folder, or `s3://bucket/prefix`."""
+"""A warehouse, found by its location: a folder, or a URL such as `s3://bucket/prefix`."""
 
 import io
 import os
 import shlex
 from contextlib import suppress
 from datetime import datetime
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
 
 from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.times import rfc3339
-from nodeledger.warehouse.inbox import Inbox
+from nodeledger.warehouse import check_runs, commits, failure, iceberg_records
+from nodeledger.warehouse.inbox import INBOX_FORMAT, Inbox
 from nodeledger.warehouse.manifest import FORMAT, Manifest, generation
 from nodeledger.warehouse.storage import MANIFEST, DiskStorage, Storage
 
+DUCKDB_FILE = "nodeledger.duckdb"
 _DEMO_MARK = "DEMO"
+_CLOUDS = {"s3": ("s3", "S3Storage"), "gs": ("gcs", "GCSStorage"), "az": ("azure", "AzureStorage")}
+"""For each scheme: the extra, which is also the module's name, and the class."""
 
 
-class LostManifest(NodeledgerError):
+Checkout = tuple[Manifest, str | None]
+"""A manifest, with the token that a commit on top of it needs."""
+
+
+class Damaged(NodeledgerError):
+    """No load can succeed until `repair` has run."""
+
+
+class LostManifest(Damaged):
     """Starting afresh would sweep the old history away."""
 
 
@@ -28,6 +41,10 @@ class NoWarehouse(NodeledgerError):
 
 class _Format(msgspec.Struct):
     format: int
+
+
+class _InboxFormat(msgspec.Struct):
+    inbox_format: int = 1
 
 
 class Warehouse:
@@ -57,11 +74,26 @@ class Warehouse:
         try:
             if (found := msgspec.json.decode(content, type=_Format).format) > FORMAT:
                 raise NodeledgerError(
-                    f"{self}: the warehouse has format {found}, and this release knows {FORMAT}. Upgrade nodeledger."
+                    f"{self}: the warehouse has format {found}, and this version of nodeledger reads only up to "
+                    f"format {FORMAT}. Upgrade nodeledger."
                 )
             return msgspec.json.decode(content, type=Manifest), token
-        except msgspec.DecodeError as error:
-            raise NodeledgerError(f"{self}: {MANIFEST} is damaged ({error}). Restore it from a backup.") from None
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise Damaged(f'{self}: {MANIFEST} is damaged ({error}). Run "nodeledger repair".') from None
+
+    def newest(self) -> Checkout:
+        """What a writer starts from. On top of an old manifest, it would delete every newer file."""
+        proven = commits.newest_generation(self.storage)  # This comes first, as another writer may commit meanwhile.
+        try:
+            manifest, token = self.checkout()
+        except NoWarehouse:
+            return Manifest(), None
+        if manifest.generation < proven:
+            raise Damaged(
+                f"{self}: {MANIFEST} is that of commit {manifest.generation}, and the warehouse has reached commit "
+                f'{proven}. Nothing was deleted. Run "nodeledger repair" to return to the newest.'
+            )
+        return manifest, token
 
     def forget_command(self, cluster: str, at: datetime) -> str:
         words = ["nodeledger", "forget", "--cluster", cluster, "--at", rfc3339(at)]
@@ -69,14 +101,35 @@ class Warehouse:
 
     def missing(self) -> NodeledgerError:
         """Why there is no manifest. Only a first load that crashed leaves data and none."""
-        if self.storage.sizes("parquet/snapshots/") or any(generation(n) > 1 for n in self.storage.sizes("data/")):
-            return LostManifest(f"{self}: there is history here, but no {MANIFEST}. Restore it from a backup.")
+        is_mirrored = any(map(generation, self.storage.sizes("parquet/snapshots/")))
+        is_committed = is_mirrored or commits.newest_generation(self.storage)
+        if is_committed or any(generation(name) > 1 for name in self.storage.sizes("data/")):
+            return LostManifest(f'{self}: there is history here, but no {MANIFEST}. Run "nodeledger repair".')
         if self.inbox.waiting():
-            return NoWarehouse(f'{self}: nothing is loaded yet, and snapshots wait. Run "nodeledger load".')
+            return NoWarehouse(f'{self}: its snapshots are not loaded yet. Run "nodeledger load".')
         return NoWarehouse(
             f'{self}: there is no warehouse here. Make one with "nodeledger snapshot" or "nodeledger import", '
             "or name another with --warehouse."
         )
+
+    def name_now(self, cluster: str) -> str:
+        """The name that snapshots of a cluster are loaded under, which differs after a `rename`."""
+        try:
+            return self.manifest().name_now(cluster)
+        except NodeledgerError:  # A snapshot is safe in the inbox, and its load asks again.
+            return cluster
+
+    def clear(self) -> None:
+        """Delete the history, its copies and the inbox. Files that nodeledger did not write stay."""
+        storage = self.storage
+        with storage.writing():
+            self.inbox.discard(self.inbox.aside())
+            self.inbox.remove(self.inbox.everything())
+            stored = filter(generation, storage.sizes("data/") | storage.sizes("parquet/"))
+            storage.delete([MANIFEST, DUCKDB_FILE, f"{DUCKDB_FILE}.wal", *commits.names(storage), *stored])
+            iceberg_records.clear(storage, [record.name for record in iceberg_records.records(storage)])
+            check_runs.clear(storage)
+            failure.clear(storage)
 
     def is_demo(self) -> bool:
         try:
@@ -85,10 +138,15 @@ class Warehouse:
             return False
 
     def admit(self, *, demo: bool) -> None:
-        """Call before writing to the inbox: simulated and real clusters never mix, and a newer format is left alone."""
+        """Call before writing to the inbox: simulated and real clusters never mix, and a newer inbox is left alone."""
         used = False
-        with suppress(NoWarehouse, LostManifest):  # A snapshot is safe in the inbox until the manifest is restored.
-            used = bool(self.manifest())
+        # A snapshot is safe in the inbox while the manifest is missing, damaged or of a newer format.
+        with suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+            content, used = self.storage.read(MANIFEST), True
+            if (found := msgspec.json.decode(content, type=_InboxFormat).inbox_format) > INBOX_FORMAT:
+                raise NodeledgerError(
+                    f"{self}: the inbox has format {found}, and this release writes {INBOX_FORMAT}. Upgrade nodeledger."
+                )
         if self.is_demo():
             if not demo:
                 raise NodeledgerError(f"{self} holds the demo's simulated clusters. Name another with --warehouse.")
@@ -104,16 +162,29 @@ Location = str | os.PathLike[str] | Warehouse | None
 """None is `NODELEDGER_WAREHOUSE`, else `./warehouse`."""
 
 
+def location_text(location: Location) -> str:
+    """The path or URL, with no look at what is there."""
+    return str(location or os.environ.get("NODELEDGER_WAREHOUSE") or "warehouse")
+
+
 def _storage(location: str | os.PathLike[str] | None) -> Storage:
-    text = os.fspath(location or os.environ.get("NODELEDGER_WAREHOUSE") or "warehouse")
-    if text.startswith("s3://"):
-        try:
-            from nodeledger.warehouse.s3 import S3Storage
-        except ModuleNotFoundError:
-            raise NodeledgerError(f"{text}: object storage needs the s3 extra. Install nodeledger[s3].") from None
-        return S3Storage(text)
+    text = location_text(location and os.fspath(location))
     if "://" in text:
-        raise UsageError(f"{text}: a warehouse is a folder or s3://bucket/prefix.")
+        return _object_storage(text)
     if Path(text).is_file():
         raise UsageError(f"{text} is a file, and a warehouse is a folder. Name another with --warehouse.")
     return DiskStorage(Path(text))
+
+
+def _object_storage(url: str) -> Storage:
+    scheme = url.partition("://")[0]
+    if scheme not in _CLOUDS:
+        raise UsageError(
+            f"{url}: a warehouse is a folder or s3://bucket/prefix, gs://bucket/prefix or az://container/prefix."
+        )
+    extra, name = _CLOUDS[scheme]
+    try:
+        storage: Storage = getattr(import_module(f"nodeledger.warehouse.{extra}"), name)(url)
+    except ModuleNotFoundError:
+        raise NodeledgerError(f"{url}: object storage needs the {extra} extra. Install nodeledger[{extra}].") from None
+    return storage

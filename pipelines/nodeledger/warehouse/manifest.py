@@ -1,5 +1,6 @@
 """The manifest: the one file that says what a warehouse holds. Replacing it is the commit."""
 
+import re
 from datetime import datetime
 from typing import Literal
 
@@ -7,15 +8,20 @@ import msgspec
 from msgspec import Struct, field
 
 from nodeledger.config import DuckDBMode, Rule
+from nodeledger.flatten.policy import KeyLists
+from nodeledger.package_data import schema_data
+from nodeledger.warehouse.inbox import INBOX_FORMAT
 
-FORMAT = 1
+FORMAT = 2
+Span = Literal["current", "load", "day", "month"]
+_DATA_FILE = re.compile(r"(?:data|parquet)/[^/]+/(?:current|\d{4}-\d\d-\d\d)-(\d+)-[0-9a-f]{16}\.parquet")
 
 
 class DataFile(Struct, frozen=True, omit_defaults=True):
     """An immutable Parquet file."""
 
     name: str
-    span: Literal["current", "load", "day", "month"]
+    span: Span
     """`current` holds open rows. The others hold ended ones, and say how far they have been compacted."""
     rows: int
     size: int
@@ -23,16 +29,8 @@ class DataFile(Struct, frozen=True, omit_defaults=True):
     low: datetime | None = None
     high: datetime | None = None
     """The range of the rows' end times: `valid_to`, the ledger's `taken_at`, or a summary's own."""
-
-
-class KeyLists(Struct, frozen=True):
-    """Globs over label and annotation keys."""
-
-    ignore_labels: tuple[str, ...] = ()
-    ignore_annotations: tuple[str, ...] = ()
-    redact_labels: tuple[str, ...] = ()
-    redact_annotations: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
+    first_cluster: str = ""
+    """Which clusters a current file holds. partitions.py explains it."""
 
 
 class Settings(Struct, frozen=True):
@@ -43,22 +41,91 @@ class Settings(Struct, frozen=True):
     keys: KeyLists = KeyLists()
     tags: dict[str, dict[str, str]] = field(default_factory=dict)
     pool_clusters: dict[str, str] = field(default_factory=dict)
+    bad_conditions: dict[str, str] = field(default_factory=dict)
+
+
+class Prune(Struct, frozen=True):
+    """What it takes to undo one prune."""
+
+    generation: int
+    pruned_at: datetime
+    before: datetime
+    horizons: dict[str, datetime]
+    """As they were until then."""
+    files: dict[str, list[DataFile]]
+    """The rows that it dropped. `rename`, `scrub`, `rederive` and migrations change them along with the history."""
+
+
+class Loss(Struct, frozen=True):
+    """Rows that a damaged file held, and that `repair --force` went on without."""
+
+    table: str
+    rows: int
+    clusters: tuple[str, ...]
+    """Those that the rows can have belonged to."""
+    since: datetime | None
+    """The earliest time at which one of them can have ended. None if they were open."""
+    until: datetime
+
+
+class FeedLog(Struct, frozen=True, omit_defaults=True):
+    """A file that says what some commits changed."""
+
+    of: str
+    """The table whose keys it has, or `snapshots` if it has the snapshots at which versions began and ended."""
+    file: DataFile
+    commits: dict[str, int]
+    """For each table, the last of its commits that changed it."""
+    written_at: datetime
+    is_gathered: bool = False
+
+
+class Feed(Struct, frozen=True):
+    start: int | None = None
+    """The first commit that the feed can go on from. None in format 1, which has no feed."""
+    expired: dict[str, int] = field(default_factory=dict)
+    """For each table, the last commit that changed it and whose log is gone."""
+    logs: list[FeedLog] = field(default_factory=list)
 
 
 class Manifest(Struct):
     format: int = FORMAT
+    inbox_format: int = INBOX_FORMAT
+    """How collectors must write for this warehouse's loader. `import` and `backfill` also read `renames`."""
     generation: int = 0
     committed_at: datetime | None = None
+    summarised_at: datetime | None = None
+    """When the summaries were last begun. A midnight can pass between that and the commit."""
+    commit_ids: list[str] = field(default_factory=list)
+    """A random name for each recent commit, this one last. By it a writer that got no answer finds its own."""
     catalog: str = ""
     """The digest of the views that the published summaries were made by."""
+    landmarks: str = ""
+    """The digest of the ledger that the table `landmarks` was chosen from. With another, that table is not used."""
     settings: Settings = field(default_factory=Settings)
     rules: list[Rule] = field(default_factory=list)
     """The rules that every stored row was derived by."""
+    user_rules: int = 0
+    """How many of the rules, from the first, came from a config."""
     scrubbed: KeyLists = KeyLists()
     """Keys that `scrub` took out of the past. They stay out of later loads, unless the config's `keep` names them."""
     horizons: dict[str, datetime] = field(default_factory=dict)
     """For each pruned table, the time before which it knows nothing."""
+    prunes: list[Prune] = field(default_factory=list)
+    """The recent ones, oldest first."""
+    renames: dict[str, str] = field(default_factory=dict)
+    """Each name that a cluster had before a `rename`, with the name that it has now."""
+    losses: list[Loss] = field(default_factory=list)
+    last_scrub: int = 0
+    """The generation of the last scrub. Nothing that was made from an earlier one may be kept."""
+    duckdb_paths: list[str] = field(default_factory=list)
+    """Where a config's `duckdb_path` has had loads copy the rows to. A `scrub` with another config must name them."""
+    last_correction: int = 0
+    """The last generation that changed the past. Since then, rows have only begun and ended."""
+    feed: Feed = field(default_factory=Feed)
     files: dict[str, list[DataFile]] = field(default_factory=dict)
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    """The columns that each table's files have."""
     consumed: list[str] = field(default_factory=list)
     """Inbox entries that a change to the past took in. If a crash left one behind, loading it would undo that."""
     superseded: dict[str, datetime] = field(default_factory=dict)
@@ -66,6 +133,20 @@ class Manifest(Struct):
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1)
+
+    def file_names(self) -> set[str]:
+        """The files of the tables and of the change feed, and those that are kept to undo a prune."""
+        groups = (self.files, *(prune.files for prune in self.prunes))
+        logs = {log.file.name for log in self.feed.logs}
+        return logs | {file.name for group in groups for files in group.values() for file in files}
+
+    def name_now(self, cluster: str) -> str:
+        return self.renames.get(cluster, cluster)
+
+    def columns_of(self, table: str) -> list[str]:
+        """Empty for a table that is not stored."""
+        known: dict[str, list[str]] = schema_data("format_1")["columns"] if self.format == 1 else self.columns
+        return known.get(table, [])
 
     def select(self, table: str, *, current: bool = True, since: datetime | None = None) -> list[DataFile]:
         """A table's files that may hold rows that end at or after `since`, and its open rows if `current`."""
@@ -79,7 +160,11 @@ class Manifest(Struct):
         return [file for file in self.files.get(table, []) if file.span == "current"]
 
 
+def for_scan(files: list[DataFile]) -> list[DataFile]:
+    """DuckDB estimates a scan from its first file. After an empty one, it plans joins as nested loops."""
+    return files if not files or files[0].rows else sorted(files, key=lambda file: -file.rows)
+
+
 def generation(name: str) -> int:
-    """The generation that a data file was written for, or 0 for a file that nodeledger did not write."""
-    parts = name.split("-")
-    return int(parts[-2]) if len(parts) > 2 and parts[-2].isdecimal() and name.endswith(".parquet") else 0
+    """The generation that a file of data/ or parquet/ was written for, or 0 if nodeledger did not write it."""
+    return int(match[1]) if (match := _DATA_FILE.fullmatch(name)) else 0

@@ -1,6 +1,8 @@
 """What a warehouse needs from a place that keeps bytes, and that place on a disk. Names always use `/`."""
 
+import hashlib
 import os
+import re
 import shutil
 import time
 import uuid
@@ -9,11 +11,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Protocol
 
+from nodeledger.errors import UsageError
+
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 MANIFEST = "manifest.json"
 _PARTIAL = ".partial-"
+_IN_SCRATCH = re.compile(r"[0-9a-f]{32}(\..+)?|spill")
+"""What a writer makes in .scratch/. Release 78dcf29 spilled there too."""
 
 
 class Conflict(Exception):
@@ -48,7 +54,11 @@ class Storage(Protocol):
     def read_manifest(self) -> tuple[bytes, str]:
         """The manifest, and the token that `replace_manifest` needs to replace it."""
 
-    def replace_manifest(self, content: bytes, token: str | None) -> None: ...
+    def replace_manifest(self, content: bytes, token: str | None) -> None:
+        """Raises Conflict unless the manifest is the token's or, with no token, there is none.
+
+        Over a network, an error does not prove that nothing was written: the answer may be what was lost.
+        """
 
     def writing(self) -> AbstractContextManager[Path]:
         """Wait for other writers where that is possible, and yield an empty scratch folder."""
@@ -56,7 +66,7 @@ class Storage(Protocol):
     def settled(self) -> AbstractContextManager[object]:
         """Give a writer that is at work the time to finish."""
 
-    def mirror(self, folder: str, files: Mapping[str, str]) -> None:
+    def publish(self, folder: str, files: Mapping[str, str]) -> None:
         """Make `folder` hold exactly these file names, each with the bytes of the name that it maps to."""
 
     def url(self, name: str) -> str:
@@ -70,6 +80,8 @@ class DiskStorage:
         self.location = str(folder)
         self._root = folder.expanduser().absolute()
         self.folder: Path | None = self._root
+        if fault := _fault_in_path(self._root):
+            raise UsageError(f"{self._root}: DuckDB cannot read from a path {fault}. Rename the folder.")
 
     def exists(self) -> bool:
         return self._root.is_dir()
@@ -107,26 +119,36 @@ class DiskStorage:
         return found
 
     def read_manifest(self) -> tuple[bytes, str]:
-        return self.read(MANIFEST), ""  # The lock of `writing` does a token's work.
+        content = self.read(MANIFEST)
+        return content, hashlib.sha256(content).hexdigest()
 
     def replace_manifest(self, content: bytes, token: str | None) -> None:
+        """The token is for what the lock does not keep out: a restore by hand, or a file system whose locks fail."""
         with self._replacing(MANIFEST) as file:
             file.write(content)
+            file.flush()
+            os.fsync(file.fileno())  # The slow step comes first, so that the rename follows the check at once.
+            try:
+                found = self.read_manifest()[1]
+            except FileNotFoundError:
+                found = None
+            if found != token:
+                raise Conflict
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
         from filelock import FileLock
 
         self._make(self._root)
-        scratch = self._root / ".scratch"
+        scratch = self._root / ".scratch" / uuid.uuid4().hex
         with FileLock(self._root / ".lock"):
-            shutil.rmtree(scratch, ignore_errors=True)
+            self._clear_scratch()
             self._drop_abandoned_writes()
-            scratch.mkdir()
+            scratch.mkdir(parents=True)
             try:
                 yield scratch
             finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+                self._clear_scratch()
 
     @contextmanager
     def settled(self) -> Iterator[None]:
@@ -135,15 +157,16 @@ class DiskStorage:
         with FileLock(self._root / ".lock") if os.access(self._root, os.W_OK) else nullcontext():
             yield
 
-    def mirror(self, folder: str, files: Mapping[str, str]) -> None:
+    def publish(self, folder: str, files: Mapping[str, str]) -> None:
         target = self._root / folder
-        if self._mirrors(target, files):
+        if self._is_published(folder, files):
             return
         # The folder is swapped whole and its names are unique, so a glob that straddles a load fails. Replacing
         # files one by one would let it return a wrong count.
         fresh = self._root / ".scratch" / uuid.uuid4().hex
         fresh.mkdir()
         for file, name in files.items():
+            (fresh / file).parent.mkdir(parents=True, exist_ok=True)
             try:
                 os.link(self._root / name, fresh / file)
             except OSError:  # Some network file systems have no hard links.
@@ -161,11 +184,10 @@ class DiskStorage:
     def attach(self, connection: "DuckDBPyConnection") -> None:
         """DuckDB reads a disk by itself."""
 
-    def _mirrors(self, target: Path, files: Mapping[str, str]) -> bool:
+    def _is_published(self, folder: str, files: Mapping[str, str]) -> bool:
         try:
-            return set(os.listdir(target)) == set(files) and all(
-                (target / file).stat().st_size == (self._root / name).stat().st_size for file, name in files.items()
-            )
+            wanted = {f"{folder}/{file}": (self._root / name).stat().st_size for file, name in files.items()}
+            return (self._root / folder).is_dir() and self.sizes(folder) == wanted
         except FileNotFoundError:
             return False
 
@@ -194,12 +216,30 @@ class DiskStorage:
             folder.mkdir(0o700 if folder == self._root / "inbox" else 0o777, exist_ok=True)
             _sync_folder(folder.parent)
 
+    def _clear_scratch(self) -> None:
+        scratch = self._root / ".scratch"
+        for path in [path for path in scratch.glob("*") if _IN_SCRATCH.fullmatch(path.name)]:
+            shutil.rmtree(path, ignore_errors=True)
+            with suppress(OSError):
+                path.unlink()
+        with suppress(OSError):
+            scratch.rmdir()
+
     def _drop_abandoned_writes(self) -> None:
-        """Extractors write without the lock, so only an old partial file is known to be a dead process's."""
-        for partial in (*self._root.glob(f"{_PARTIAL}*"), *self._root.glob(f"inbox/**/{_PARTIAL}*")):
+        """Collectors write without the lock, so only an old partial file is known to be a dead process's."""
+        name = _PARTIAL + "[0-9a-f]" * 32
+        for partial in (*self._root.glob(name), *self._root.glob(f"inbox/**/{name}")):
             with suppress(FileNotFoundError):
                 if partial.stat().st_mtime < time.time() - 3600:
                     partial.unlink()
+
+
+def _fault_in_path(folder: Path) -> str | None:
+    text = folder.as_posix()
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        return "that is not UTF-8"
+    # The others must be escaped, which makes the path a glob, and a glob is split at a backslash.
+    return 'that has both a backslash and one of "*?["' if "\\" in text and set("*?[") & set(text) else None
 
 
 def _sync_folder(folder: Path) -> None:

@@ -1,33 +1,36 @@
 """One change to a warehouse. New files wait in a scratch folder, and nothing is visible until `commit`."""
 
+import errno
 import glob
-import os
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, TypeVar
 
 import msgspec
 import xxhash
 
 from nodeledger.errors import NodeledgerError
-from nodeledger.tables import TABLES
+from nodeledger.tables import HISTORY, TABLES
 from nodeledger.times import now
+from nodeledger.warehouse import partitions
 from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, open_engine, scan, timestamp
-from nodeledger.warehouse.location import NoWarehouse, Warehouse
-from nodeledger.warehouse.manifest import DataFile, Manifest, generation
+from nodeledger.warehouse.location import Checkout, Damaged, NoWarehouse, Warehouse
+from nodeledger.warehouse.manifest import DataFile, Span, for_scan, generation
+from nodeledger.warehouse.retention import GRACE, needed_files, superseded_by
+from nodeledger.warehouse.storage import Conflict
 
-GRACE = timedelta(hours=1)
-"""How long a reader may go on using a manifest that has been replaced."""
+_REMEMBERED_COMMITS = 100
 
-Span = Literal["current", "load", "day", "month"]
-_ENDS = {"snapshots": "taken_at", "node_lifetimes": "gone_at", "fleet_daily": "ts", "churn_daily": "day"}
+T = TypeVar("T")
+_ALSO_PARTITIONED = ("fingerprints", "node_lifetimes")
+_ENDS = {"node_lifetimes": "gone_at", "fleet_daily": "ts", "churn_daily": "day"}
 
 
 def end_column(table: str) -> str:
     """The time that a table's files, other than the current one, are divided by."""
-    return _ENDS.get(table, "valid_to")
+    return TABLES[table].end_column if table in TABLES else _ENDS.get(table, "valid_to")
 
 
 def checksum(file: IO[bytes]) -> str:
@@ -35,6 +38,11 @@ def checksum(file: IO[bytes]) -> str:
     while block := file.read(1 << 20):
         digest.update(block)
     return digest.hexdigest()
+
+
+def is_intact(warehouse: Warehouse, name: str, file: DataFile) -> bool:
+    """Whether what is stored under a name has a data file's bytes."""
+    return damage(warehouse, msgspec.structs.replace(file, name=name)) is None
 
 
 def damage(warehouse: Warehouse, file: DataFile) -> str | None:
@@ -45,36 +53,32 @@ def damage(warehouse: Warehouse, file: DataFile) -> str | None:
         state = "is damaged: its checksum is wrong"
     except FileNotFoundError:
         state = "is missing"
-    return f"{file.name} {state}. Restore it from a backup."
+    except OSError as error:
+        if error.errno != errno.EIO:
+            raise
+        state = f"is damaged: {error.strerror}"
+    return f'{file.name} {state}. Run "nodeledger repair".'
 
 
 class Transaction:
     """Methods that take a `cursor` may run side by side, for different tables."""
 
-    def __init__(self, warehouse: Warehouse, scratch: Path, **engine: object) -> None:
+    def __init__(self, warehouse: Warehouse, scratch: Path, checkout: Checkout | None = None) -> None:
         self.warehouse, self.scratch = warehouse, scratch
-        self._token: str | None
-        try:
-            self.base, self._token = warehouse.checkout()
-        except NoWarehouse:
-            self.base, self._token = Manifest(), None
+        self.base, self._token = checkout or warehouse.newest()
+        self.generation = self.base.generation + 1
         self.manifest = msgspec.structs.replace(self.base, files=dict(self.base.files))
         self.connection = open_engine(
             temp_directory=str(scratch / "spill"),
             preserve_insertion_order=False,
             # It would mark a column that happens to hold no NULL as required, and a table's files share one schema.
             disabled_optimizers="statistics_propagation",
-            threads=min(os.cpu_count() or 1, 4),
-            **engine,
         )
         warehouse.storage.attach(self.connection)
-        self.lineage: dict[str, tuple[str, str]] = {}
-        """For a current file that a merge wrote: the file that it replaced, and a table of the objects that differ."""
+        self.lineage: dict[str, tuple[list[str], str]] = {}
+        """For a current file that a merge wrote: the files that it replaced, and a table of the objects that differ."""
         self._fresh: dict[str, Path] = {}
         self._read: set[DataFile] = set()
-        for table in TABLES.values():
-            if table.name not in self.manifest.files:
-                self.replace(table.name, [], [self.write(self.connection, table.name, no_rows(table), "current")])
 
     @property
     def changed(self) -> bool:
@@ -87,14 +91,25 @@ class Transaction:
         if fresh := self._fresh.get(file.name):
             return glob.escape(str(fresh))
         if file not in self._read and file.span == "current":
-            self._check(file)
+            self.check(file)
         self._read.add(file)
         return self.warehouse.storage.url(file.name)
 
-    def rows(self, table: str, since: datetime | None = None) -> str:
-        """A query for a table's open rows and those that end at or after `since`; without it, for every row."""
-        query, end = self.scan(self.manifest.select(table, since=since)), end_column(table)
+    def rows(self, table: str, since: datetime | None = None, clusters: Collection[str] | None = None) -> str:
+        """A query for a table's open rows and those that end at or after `since`; without it, for every row.
+
+        With `clusters`, it may leave out the rows of the others.
+        """
+        current = [
+            file for part in partitions.partitions(self.manifest.current(table), clusters) for file in part.files
+        ]
+        query = self.scan(for_scan([*current, *self.manifest.select(table, current=False, since=since)]))
+        end = end_column(table)
         return query if since is None else f"{query} where {end} is null or {end} >= {timestamp(since)}"
+
+    def rows_including_pruned(self, table: str) -> str:
+        kept = (file for prune in self.manifest.prunes for file in prune.files.get(table, ()))
+        return self.scan([*self.manifest.files[table], *kept])
 
     def temporary(self, ending: str) -> Path:
         return self.scratch / f"{uuid.uuid4().hex}.{ending}"
@@ -125,7 +140,7 @@ class Transaction:
                 f"select min({end})::timestamptz, max({end})::timestamptz from ({written})"
             ).fetchall()
         label = "current" if low is None else f"{low.date()}"
-        name = f"data/{table}/{label}-{self.base.generation + 1}-{path.stem[:16]}.parquet"
+        name = f"data/{table}/{label}-{self.generation}-{path.stem[:16]}.parquet"
         self._fresh[name] = path
         with path.open("rb") as file:
             return DataFile(name, span, rows, path.stat().st_size, checksum(file), low, high)
@@ -136,7 +151,45 @@ class Transaction:
         self.manifest.files[table] = kept + [file for file in new if file.rows or file.span == "current"]
 
     def set_current(self, cursor: Connection, table: str, query: str) -> None:
-        self.replace(table, self.manifest.current(table), [self.write(cursor, table, query, "current")])
+        self.replace(table, self.manifest.current(table), self._write_current(cursor, table, query, ""))
+
+    def empty(self, table: str) -> None:
+        """Leave a table with no open rows, without reading those that it has."""
+        self.set_current(self.connection, table, no_rows(TABLES[table]))
+
+    def update_current(
+        self, cursor: Connection, table: str, clusters: Collection[str] | None, kept: str, added: str, touched: str = ""
+    ) -> None:
+        """Change the open rows of some clusters: keep those that a query over `file` gives, and add others.
+
+        `touched` names a table of the objects that this changes, if they are known.
+        """
+        for part in partitions.partitions(self.manifest.current(table), clusters):
+            query = f"select * from ({added}) where {part.holds()}"
+            if part.files:
+                query = f"with file as ({self.scan(part.files)}) select * from ({kept}) union all {query}"
+            self.replace_partition(cursor, table, part, query, touched)
+
+    def replace_partition(
+        self, cursor: Connection, table: str, part: partitions.Partition, query: str, touched: str = ""
+    ) -> None:
+        files = self._write_current(cursor, table, query, part.first)
+        self.replace(table, part.files, files)
+        if touched:
+            self.lineage.update({file.name: ([old.name for old in part.files], touched) for file in files})
+
+    def _write_current(self, cursor: Connection, table: str, query: str, first: str) -> list[DataFile]:
+        def written(query: str, first: str) -> DataFile:
+            return msgspec.structs.replace(self.write(cursor, table, query, "current"), first_cluster=first)
+
+        file = written(query, first)
+        if file.size <= partitions.MAX_BYTES or not (table in HISTORY or table in _ALSO_PARTITIONED):
+            return [file]
+        rows = self.scan([file])
+        parts = partitions.divide(
+            file, cursor.execute(f"select cluster, count(*) from ({rows}) group by all").fetchall()
+        )
+        return [written(f"{rows} where {part.holds()}", part.first) for part in parts] if parts[1:] else [file]
 
     def append(self, cursor: Connection, table: str, query: str) -> None:
         """Add ended rows. No file crosses the end of a month."""
@@ -154,47 +207,89 @@ class Transaction:
         return None
 
     def rewrite(self, cursor: Connection, table: str, files: Iterable[DataFile], query: str) -> None:
-        """Pass each file through a query over `file`. The query must leave each row's end time as it is."""
+        """Pass each file through a query over `file`. It must leave each row's end time, and an open row's cluster."""
         for file in list(files):
             rewritten = self.write(cursor, table, f"with file as ({self.scan([file])}) {query}", file.span)
-            self.replace(table, [file], [rewritten])
+            self.replace(table, [file], [msgspec.structs.replace(rewritten, first_cluster=file.first_cluster)])
+
+    def including_pruned(self, table: str, work: Callable[[], T]) -> list[T]:
+        """Run `work` on a table, and again with each set of rows that is kept to undo a prune as the table's files."""
+        results, manifest = [work()], self.manifest
+        live, prunes = manifest.files[table], []
+        for prune in manifest.prunes:
+            if prune.files.get(table):
+                manifest.files[table] = prune.files[table]
+                results.append(work())
+                prune = msgspec.structs.replace(prune, files=prune.files | {table: manifest.files[table]})
+            prunes.append(prune)
+        manifest.files[table], manifest.prunes = live, prunes
+        return results
+
+    def restore(self, file: DataFile, path: Path) -> None:
+        """Take a scratch file with the same bytes for one that is damaged or missing."""
+        self._fresh[file.name] = path
+
+    def mark_correction(self) -> None:
+        """Say that this changes the past, so that `repair` takes no rows from what was stored before."""
+        self.manifest.last_correction = self.generation
 
     def drop_unused(self) -> None:
         """Free the scratch space of files that a later batch has already replaced."""
-        live = self._live()
+        live = self.manifest.file_names()
         for name in [name for name in self._fresh if name not in live]:
             self._fresh.pop(name).unlink()
 
     def commit(self, *, grace: timedelta = GRACE) -> None:
         """Store the new files, then replace the manifest. Raises Conflict if another writer was first."""
         self.drop_unused()
-        storage, manifest, time, live = self.warehouse.storage, self.manifest, now(), self._live()
+        storage, manifest, time, live = self.warehouse.storage, self.manifest, now(), self.manifest.file_names()
         for file in self._read:
             if file.span != "current" and file.name not in live:
-                self._check(file)
+                self.check(file)
         for name, path in self._fresh.items():
             storage.adopt(name, path)
         # On a disk the files have moved. Elsewhere the scratch copies are still the quickest to read.
         self._fresh = {name: path for name, path in self._fresh.items() if path.exists()}
-        dropped = {file.name: time for files in self.base.files.values() for file in files} | self.base.superseded
-        manifest.superseded = {name: at for name, at in dropped.items() if name not in live and time - at < grace}
-        manifest.generation, manifest.committed_at = self.base.generation + 1, time
-        storage.replace_manifest(manifest.encode(), self._token)
+        manifest.superseded = superseded_by(manifest, self.base, time, grace)
+        manifest.generation, manifest.committed_at = self.generation, time
+        manifest.commit_ids = [*self.base.commit_ids[-_REMEMBERED_COMMITS:], uuid.uuid4().hex[:16]]
+        try:
+            storage.replace_manifest(manifest.encode(), self._token)
+        except (Conflict, OSError):
+            if storage.folder or not self._took_place():
+                raise
 
     def sweep(self) -> None:
         """Delete the files that no reader can need: those past their grace, and those that were never committed.
 
         A file's name has the generation that it was written for. A later one may be another writer's, still at work.
         """
-        storage, time = self.warehouse.storage, now()
-        needed = self._live() | {name for name, at in self.manifest.superseded.items() if time - at < GRACE}
-        unneeded = (name for name in storage.sizes("data/") if name not in needed)
-        storage.delete([name for name in unneeded if 0 < generation(name) <= self.manifest.generation])
+        storage, manifest = self.warehouse.storage, self.manifest
+        # On a disk no other writer is at work, and what a restored backup brought along may hold a scrubbed value.
+        is_thorough = storage.folder is not None and manifest.last_scrub == manifest.generation
+        unneeded = storage.sizes("data/").keys() - needed_files(storage, manifest, now())
+        written = {name: generation(name) for name in unneeded if generation(name)}
+        storage.delete([name for name in written if is_thorough or written[name] <= manifest.generation])
 
-    def _check(self, file: DataFile) -> None:
+    def _took_place(self) -> bool:
+        """A PUT whose answer is lost is sent again, and then conflicts with itself. The work must not be done twice."""
+        unknown = f'{self.warehouse}: the change may or may not be committed. Look with "nodeledger status" first'
+        try:
+            newest = self.warehouse.manifest()
+        except NoWarehouse:
+            return False
+        except OSError as error:
+            raise NodeledgerError(f"{unknown}. The store gave no answer: {error}") from None
+        if newest.generation - self.manifest.generation > _REMEMBERED_COMMITS:
+            raise NodeledgerError(f"{unknown}. Many others have committed since this began.")
+        return self.manifest.commit_ids[-1] in newest.commit_ids
+
+    def check_what_was_read(self) -> None:
+        """Call when a query has failed, to name the damaged file if that was the cause."""
+        for file in list(self._read):
+            self.check(file)
+
+    def check(self, file: DataFile) -> None:
         """Rows that are copied out of a damaged file would get a good checksum, and `verify` could no longer tell."""
-        if found := damage(self.warehouse, file):
-            raise NodeledgerError(f"{self.warehouse}: {found} Until then, snapshots wait in the inbox.")
-
-    def _live(self) -> set[str]:
-        return {file.name for files in self.manifest.files.values() for file in files}
+        if file.name not in self._fresh and (found := damage(self.warehouse, file)):
+            raise Damaged(f"{self.warehouse}: {found} Until then, new snapshots are kept in the inbox.")

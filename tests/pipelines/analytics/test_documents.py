@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from nodeledger import Config
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.documents import documents_at
-from nodeledger.extract.saved.path import read_path
-from nodeledger.resources import schema_data
+from nodeledger.extract.files.path import read_path
+from nodeledger.package_data import schema_data
 from tests.support.apiserver import NODES
 from tests.support.nodes import START, load, node, put, rows
 

@@ -14,8 +14,8 @@ def test_a_long_series_is_averaged_to_fit():
 
 def test_groups_share_one_time_axis():
     rows = [{"day": date(2026, 1, day), "pool": pool, "n": day} for day, pool in ((1, "a"), (3, "a"), (3, "b"))]
-    assert list(trends(rows, ["pool"], ["n"], timedelta(days=1), None)) == [
+    assert list(trends(rows, ["pool"], ["n"], timedelta(days=1), None, lambda *_: True)) == [
         ["a", "n", "▁ █", 1, 3],
         ["b", "n", "  ▁", 3, 3],
     ]
-    assert list(trends(rows, ["pool"], ["n"], timedelta(days=1), 0))[1] == ["b", "n", "▁▁█", 0, 3]
+    assert list(trends(rows, ["pool"], ["n"], timedelta(days=1), 0, lambda *_: True))[1] == ["b", "n", "▁▁█", 0, 3]

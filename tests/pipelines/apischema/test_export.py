@@ -13,7 +13,7 @@ def test_stored_rows_fit_the_exported_json_schema_and_sql(cli, warehouse):
     full = node("a", labels={"k": "v"}, images=[{"names": ["i:1"], "sizeBytes": 1}], addresses=[{}], phase="Running")
     put(warehouse, "c", 0, [full, {"metadata": {"name": "bare"}}])
     load(warehouse)
-    assert len(cli("schema", "export", "out").stdout.splitlines()) == 2 * len(PUBLIC)
+    assert len(cli("schema", "export", "out").stdout.splitlines()) == 2 * len(PUBLIC) + 1
     with open_engine() as database:
         for table in PUBLIC:
             database.execute(Path(f"out/{table}.sql").read_text())

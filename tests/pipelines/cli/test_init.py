@@ -2,7 +2,7 @@ import socket
 import tomllib
 from pathlib import Path
 
-from nodeledger.extract.survey import short_names
+from nodeledger.extract.api.probe import short_names
 from tests.support.apiserver import write_kubeconfig
 from tests.support.faulty import page, refusal
 from tests.support.nodes import rows

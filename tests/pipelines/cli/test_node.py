@@ -3,6 +3,7 @@ import json
 import pytest
 
 from nodeledger.config import Config
+from tests.support.events import event
 from tests.support.nodes import hour, load, node, put
 from tests.support.views import condition, fail, labels, stamp, taints
 
@@ -42,6 +43,14 @@ def recorded(tmp_path_factory):
     )
     put(w, "c", 4, [other])
     put(w, "c", 6, [other, machine("second", "i-0bbb", "10.0.0.1", created=hour(5))])
+    reports = [
+        event(NAME, "ScaleDown", 3.5, "marked the node", source="autoscaler", firstTimestamp=stamp(2.9), count=2),
+        event(NAME, "Starting", 4.99, "Starting kubelet."),
+        event("brief.ec2.internal", "Starting", 4.5),
+        event("brief.ec2.internal", "SpotInterrupted", 4.75, uid="brief-uid"),
+        event("briefer", "SpotInterrupted", 4.75),
+    ]
+    put(w, "c", 6, reports, kind="Event")
     load(w, Config(duckdb="none"))
     return w
 
@@ -62,6 +71,9 @@ def find(cli, recorded):
         ("i-0bbb", ["second"]),
         ("aws:///z1/i-0aaa", ["first"]),
         ("first", ["first"]),
+        ("brief", ["brief-uid"]),
+        ("brief-uid", ["brief-uid"]),
+        (f"briefer@{stamp(4.75)}", [f"briefer@{stamp(4.75)}"]),
         (f"10.0.0.1 --at {stamp(3.5)}", ["first"]),
         (f"10.0.0.1 --at {stamp(5.5)}", ["second"]),
     ],
@@ -81,6 +93,7 @@ def test_the_life_story(find):
         f"created {stamp(0.5)}",
         f"last seen {stamp(3)}, Ready, tainted ToBeDeletedByClusterAutoscaler:NoSchedule",
         f"gone by {stamp(4)}, after about 3h; its taints suggest scale-down",
+        "cause scaled_down (Event ScaleDown from autoscaler: marked the node)",
         "",
         "observed_at event field old_value new_value",
         f"{stamp(1)} added",
@@ -88,7 +101,25 @@ def test_the_life_story(find):
         f"{stamp(3)} flapped Ready changed back at {stamp(2.5)}",
         f"{stamp(3)} rebooted boot_id boot-1 boot-2",
         f"{stamp(3)} tainted ToBeDeletedByClusterAutoscaler ToBeDeletedByClusterAutoscaler:NoSchedule",
+        f"{stamp(3.5)} reported ScaleDown marked the node (2 times)",
         f"{stamp(4)} removed",
+    ]
+
+
+def test_the_story_of_a_node_that_only_events_show(find):
+    assert [" ".join(line.split()) for line in find("brief").stdout.splitlines()] == [
+        "brief.ec2.internal in c",
+        "uid brief-uid",
+        "pool unknown",
+        "machine spot",
+        f"created {stamp(4.5)}",
+        f"last seen {stamp(4.75)}, in an Event; no snapshot saw it",
+        f"gone by {stamp(6)}, after about 15m",
+        "cause interrupted (Event SpotInterrupted from kubelet)",
+        "",
+        "observed_at event field old_value new_value",
+        f"{stamp(4.5)} reported Starting",
+        f"{stamp(4.75)} reported SpotInterrupted",
     ]
 
 

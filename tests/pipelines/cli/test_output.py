@@ -1,8 +1,12 @@
 import csv
 import io
 import json
+import os
+import subprocess
+import sys
 
 import pytest
+import yaml
 
 from tests.support.nodes import load, node, put
 
@@ -50,3 +54,26 @@ def test_a_table_fits_the_terminal_and_says_what_it_left_out(sql, monkeypatch):
     assert max(map(len, result.stdout.splitlines())) <= 60
     assert "17179869184" in result.stdout
     assert "more columns did not fit" in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_a_narrow_encoding_gets_escapes_and_json_loses_nothing(warehouse, encoding):
+    def run(*arguments, status=0):
+        environment = {**os.environ, "PYTHONIOENCODING": encoding}
+        done = subprocess.run([sys.executable, "-m", "nodeledger", *arguments], env=environment, capture_output=True)
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else done.stdout
+
+    text = "é東🚀"
+    put(warehouse, text, 0, [node("a", annotations={"k": text})])
+    load(warehouse)
+    query = "select value, 'x' as next from annotations"
+    assert json.loads(run("sql", query, "-o", "json"))[0]["value"] == text
+    for form, parse in (("json", json.loads), ("yaml", yaml.safe_load)):
+        assert parse(run("get", "nodes", "a", "-o", form))["metadata"]["annotations"] == {"k": text}
+    assert text in json.loads(run("get", text, "--log-format", "json", status=2))["message"]
+    assert b"\\u6771" in run("sql", query, "-o", "csv")
+    heading, row = run("sql", query).decode(encoding).splitlines()
+    assert heading.index("next") == row.rindex("x")
+    assert b"a in " in run("node", "a")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from nodeledger.tables import KINDS
+from nodeledger.kinds import KINDS
 from tests.support.apiserver import NODES, RUNTIME_CLASSES
 from tests.support.faulty import TOKEN, page, plugin, refusal, reply
 from tests.support.nodes import node, rows
@@ -125,14 +125,19 @@ def test_a_denied_or_absent_kind_leaves_the_node_snapshot_whole(cli, own_apiserv
     server.create(NODES, node("a"))
     pools = server.define(KINDS["NodePool"], version="v1beta1")
     server.create(pools, {"apiVersion": "karpenter.sh/v1beta1", "kind": "NodePool", "metadata": {"name": "spot"}})
-    server.grant("reader", {"apiGroups": ["", "karpenter.sh"], "resources": ["nodes", "nodepools"], "verbs": ["list"]})
+    resources = ["nodes", "events", "nodepools", "resourceslices"]
+    server.grant("reader", {"apiGroups": ["*"], "resources": resources, "verbs": ["list"]})
     result = cli("snapshot", "--kubeconfig", server.write_kubeconfig("k", {"c": {"token": server.tokens["reader"]}}))
     assert result.exit_code == 0
     assert result.stderr.count("warning: ") == result.stderr.count("but not RuntimeClass: forbidden") == 1
     assert rows(warehouse, "select kind, status, object_count, cluster_uid from snapshots order by kind") == [
         ("ContainerNodePool", "ok", 0, None),
+        ("Event", "ok", 0, None),
+        ("KubeformNodePool", "ok", 0, None),
         ("Node", "ok", 1, None),
+        ("NodeClaim", "ok", 0, None),
         ("NodePool", "ok", 1, None),
+        ("ResourceSlice", "ok", 0, None),
         ("RuntimeClass", "failed", None, None),
     ]
     assert rows(warehouse, "select node_name from nodes union all select name from node_pools") == [("a",), ("spot",)]

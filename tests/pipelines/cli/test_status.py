@@ -47,11 +47,11 @@ def test_each_cluster_has_its_state_age_and_last_error(cli, warehouse):
         "fine": ("ok", 2, None),
         "gone": ("retired", 0, None),
         "old": ("stale", 2, None),
-        "unreached": ("never_seen", 0, "no route."),
+        "unreached": ("never_seen", None, "no route."),
     }
     result = cli("status")
     assert re.search(r"^failing .* 2\dm.* \dm\w* ago: no route\.$", result.stdout, re.MULTILINE)
-    assert (result.exit_code, result.stderr) == (0, "Nothing waits in the inbox.\n")
+    assert (result.exit_code, result.stderr) == (0, "There are no new snapshots to load.\n")
     result = cli("status", "--max-age", "30m", "-o", "csv")
     assert (result.exit_code, re.findall(r"error: (\w+):", result.stderr)) == (1, ["old", "unreached"])
     assert not any("gone" in name for name in samples(cli))
@@ -102,6 +102,8 @@ def test_a_missing_warehouse_is_one_message(cli, warehouse):
 def test_metrics_are_timestamps_and_hold_all_that_the_alerts_use(cli, warehouse):
     put(warehouse, ODD, 0, [node("a")])
     load(warehouse)
+    assert not [name for name in samples(cli) if "check" in name or "notify" in name]
+    cli("check", "not_observed")
     found, labels = samples(cli), '{cluster="arn:\\"a\\"\\\\b\\n\x1b[31mé"}'
     assert found[f"nodeledger_cluster_last_success_timestamp_seconds{labels}"] == nodes.START.timestamp()
     assert found[f"nodeledger_cluster_stale_timestamp_seconds{labels}"] == nodes.hour(1).timestamp()
@@ -113,5 +115,22 @@ def test_metrics_are_timestamps_and_hold_all_that_the_alerts_use(cli, warehouse)
 def test_promtool_accepts_the_metrics(cli, warehouse):
     put(warehouse, ODD, 0, [node("a")])
     load(warehouse)
+    cli("check", "not_observed")
     metrics = cli("status", "-o", "prometheus").stdout_bytes
     subprocess.run(["promtool", "check", "metrics"], input=metrics, check=True)
+
+
+def test_a_cluster_that_only_the_inbox_knows_has_an_unknown_size(cli, warehouse):
+    put(warehouse, "new", ago(1), **DOWN)
+    assert clusters(cli)["new"]["nodes"] is None
+    assert re.search(r"^new +never_seen +unknown +1 ", cli("status").stdout, re.MULTILINE)
+    assert not any(name.startswith("nodeledger_cluster_nodes") for name in samples(cli))
+
+
+def test_an_inbox_that_cannot_be_read_is_not_counted_as_empty(cli, warehouse, monkeypatch):
+    put(warehouse, "c", ago(1), [node("a")])
+    load(warehouse)
+    assert [value for name, value in samples(cli).items() if "inbox" in name] == [0, 0, 0]
+    monkeypatch.setattr("os.access", lambda path, mode: Path(path).name != "inbox")  # No mode keeps root out.
+    assert [name for name in samples(cli) if "inbox" in name] == []
+    assert [clusters(cli)["c"][name] for name in ("nodes", "waiting", "set_aside")] == [1, None, None]

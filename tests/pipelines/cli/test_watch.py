@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from nodeledger.warehouse.location import Warehouse
 from tests.support.apiserver import NODES, RUNTIME_CLASSES, eventually
+from tests.support.events import EVENTS, event
 from tests.support.faulty import names_in
 from tests.support.nodes import load, node, rows
 
@@ -35,11 +36,16 @@ def test_a_node_that_lives_one_second_is_caught_and_sigterm_flushes_it(apiserver
         eventually((warehouse / "manifest.json").exists, 60)
         apiserver.create(NODES, node("brief"))
         apiserver.patch(f"{NODES}/brief", {"metadata": {"labels": {"seen": "last"}}})
+        for name, kind in (("SpotInterrupted", "Node"), ("Pulled", "Pod")):
+            about = {"kind": kind, "name": "brief", "namespace": "default"}
+            apiserver.create(EVENTS, event("brief", name, 0, involvedObject=about))
         time.sleep(1)
         apiserver.delete(f"{NODES}/brief")
+        apiserver.delete(EVENTS)
         time.sleep(0.5)
     found = rows(warehouse, "select node_name, labels['seen'], valid_to is null from nodes_history order by 1")
     assert found == [("brief", "last", False), ("steady", None, True)]
+    assert rows(warehouse, "select reason from kube_events") == [("SpotInterrupted",)]
     assert rows(warehouse, "select distinct source, status from snapshots") == [("watch", "ok")]
 
 
@@ -53,6 +59,7 @@ def test_a_name_that_is_reused_between_two_writes_is_a_node_each_time_on_s3_too(
         time.sleep(1)
     found = rows(s3_warehouse, "select node_uid, valid_to is null from nodes_history")
     assert sorted(found) == sorted(zip(uids, (False, False, True), strict=True))
+    assert rows(s3_warehouse, "select max(object_count) from observations") == [(1,)]
 
 
 def test_it_survives_a_restart_of_the_server_and_follows_other_kinds(own_apiserver, warehouse):

@@ -1,15 +1,19 @@
-"""The five pages over the demo's month, in a real browser."""
+"""The pages over the demo's month, in a real browser."""
 
 import csv
+import html
 import io
 import json
 import re
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import LAST_PANELS, served
+from nodeledger.analytics.reports import reports
+from tests.support.browser import TABS, get, get_csv, served
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -19,121 +23,162 @@ def url(demo_warehouse):
 
 
 @pytest.fixture
-def ask(cli, demo_warehouse):
-    def run(sql, form="json"):
-        result = cli("sql", "--warehouse", demo_warehouse, "-o", form, sql)
+def run(cli, demo_warehouse):
+    def rows(*command, form="json"):
+        result = cli(*command, "--warehouse", demo_warehouse, "-o", form)
         assert result.exit_code == 0, result.stderr
         return json.loads(result.stdout) if form == "json" else list(csv.DictReader(io.StringIO(result.stdout)))
 
-    return run
+    return rows
 
 
-def test_figures_are_those_of_the_sql_command(visitor, url, ask):
+def test_figures_are_those_of_the_reports(visitor, url, run):
     visitor.open(url)
-    [fleet] = ask("""
-        select count(*) as "Nodes", count(*) filter (not ready) as "Not Ready", sum(cpu_capacity) as "CPU cores",
-            sum(gpu_count) as "GPUs", round(sum(memory_capacity_bytes) / 2 ** 30) as "Memory, GiB"
-        from nodes where not is_virtual""")
-    assert {label: visitor.tile(label).inner_text() for label in fleet} == {k: f"{v:,.0f}" for k, v in fleet.items()}
-    sizes = ask("select cluster, count(*)::varchar as nodes from nodes where not is_virtual group by all")
-    assert {row[0]: row[2] for row in visitor.table("clusters")} == {row["cluster"]: row["nodes"] for row in sizes}
-    visitor.go("Capacity")
-    [used] = ask("select sum(hours) as hours, sum(gpu_hours) as gpus from node_hours_daily where not is_virtual")
-    for label, figure in (("Node-hours", used["hours"]), ("GPU-hours", used["gpus"])):
-        assert int(visitor.tile(label).inner_text().replace(",", "")) == pytest.approx(figure, abs=0.6)
-
-
-def test_each_page_downloads_what_its_sql_gives(visitor, url, ask):
-    visitor.open(url)
-    panels = {
-        "Timeline": "events",
-        "Upgrades": "burn_down",
-        "Capacity": "churn",
-        "Collection": "errors",
-        "Fleet": "trend",
+    clusters = run("report", "inventory")
+    for label, name in {"Nodes": "nodes", "CPU cores": "cpu_capacity", "GPUs": "gpus"}.items():
+        assert visitor.tile(label).inner_text() == f"{sum(row[name] for row in clusters):,.0f}"
+    assert {row[0]: int(row[2]) for row in visitor.table("clusters")} == {r["cluster"]: r["nodes"] for r in clusters}
+    incidents = {
+        (row["started_at"], row["cluster"]): row
+        for row in run("report", "incidents", "--from=2026-09-01", "--match=Ready")
+        if row["was_seen"] and row["type"] == "Ready"
     }
-    for title, name in panels.items():
-        visitor.go(title)
-        downloaded = visitor.csv(name)
-        assert downloaded
-        assert downloaded == ask(visitor.sql(name), "csv")
+    outages = visitor.csv("outages")
+    assert len(outages) > 5
+    for outage in outages:
+        assert json.loads(outage["node_names"]) == incidents[outage["started_at"], outage["cluster"]]["node_names"]
+    visitor.go("Capacity")
+    used = run("report", "node-hours", "--by", "cluster")
+    for label, name in {"Node-hours": "hours", "GPU-hours": "gpu_hours"}.items():
+        shown = int(visitor.tile(label).inner_text().replace(",", ""))
+        assert shown == pytest.approx(sum(row[name] for row in used), abs=1)
+
+
+@pytest.mark.parametrize("name", [name for name in reports() if name != "clusters"])  # Its ages follow the clock.
+def test_a_reports_address_gives_the_rows_of_the_command(url, run, name):
+    options = {"cluster": "s*", **reports()[name].example}
+    pairs = [(key, each) for key, value in options.items() for each in ([value] if isinstance(value, str) else value)]
+    flags = [f"--{key}={value}" for key, value in pairs]
+    address = f"{url}/reports/{name}{{}}?{urlencode(pairs)}"
+
+    def ended(rows):
+        return [{key: value for key, value in row.items() if key != "hours" or row.get("ended_at", 1)} for row in rows]
+
+    printed = run("report", name, *flags)
+    assert ended(get(address.format(".json")).json()) == ended(printed)
+    assert len(get_csv(address.format(".csv"))) == len(printed)
+    assert get(address.format("")).data.decode().count("<tr><td") == min(len(printed), 100)
+
+
+def test_each_page_downloads_what_its_sql_gives(visitor, url, run):
+    panels = {"Timeline": "events", "Upgrades": "burn_down", "Capacity": "churn", "Collection": "errors"}
+    visitor.open(url)
+    for tab, name in (panels | {"Nodes": "nodes", "Fleet": "findings"}).items():
+        visitor.go(tab)
+        assert visitor.csv(name) == run("sql", visitor.sql(name), form="csv") != []
+
+
+@pytest.mark.parametrize(
+    "path", ["", "?until=2026-09-20", "upgrades", "upgrades?software=image&has=nginx", "clusters/payments-us"]
+)
+def test_every_count_of_nodes_leads_to_that_many(visitor, url, path):
+    visitor.open(f"{url}/{path}")
+    links = visitor.page.locator("td a[href*='/nodes?'], a.tile:not([href*=sort]):not([href*=gpu])")
+    counts = links.evaluate_all("links => links.map(a => [(a.querySelector('b') ?? a).innerText, a.href])")
+    counts = [(int(text), address) for text, address in counts if text.isdigit()]
+    assert len(counts) > 5
+    assert [(len(get_csv(f"{address}&csv=nodes")), address) for _, address in counts] == counts
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "clusters",
+        "drift",
+        "fleet?from=2026-09-20&step=5d&by=kubelet_minor,capacity_type&cluster=s*",
+        "images?match=nginx&at=2026-09-15",
+        "inventory?by=team,provider,region,architecture,gpu_model&tag=env%3Dprod",
+        "inventory?by=cluster,os_image,kubelet_version&at=2026-09-15&tag=team%3Dshop",
+        "inventory?by=label:karpenter.sh/capacity-type",
+        "inventory?label=karpenter.sh/capacity-type%3Dspot&label=karpenter.sh/capacity-type%3Dunknown",
+        "pools?by=label:topology.kubernetes.io/zone",
+        "software?at=2026-09-15&cluster=shop-*",
+        "software?from=2026-09-15&component=node_image",
+        "upgrades",
+    ],
+)
+def test_a_reports_counts_lead_to_that_many_nodes(url, report):
+    page = get(f"{url}/reports/{report}").data.decode()
+    counts = [(int(n), html.unescape(query)) for query, n in re.findall(r'href="../nodes\?([^"]*)">(\d+)<', page)]
+    assert counts, page
+    counts = counts[:: 1 + len(counts) // 12]
+    assert [(len(get_csv(f"{url}/nodes?{query}&csv=nodes")), query) for _, query in counts] == counts
+
+
+def test_a_count_by_past_tags_is_no_link(url):
+    assert b"../nodes?" in get(f"{url}/reports/inventory?by=team").data.partition(b"<table")[2]
+    assert b"../nodes?" not in get(f"{url}/reports/inventory?by=team&at=2026-09-15").data.partition(b"<table")[2]
 
 
 def test_the_events_shown_are_the_latest_of_the_whole_window(visitor, url):
-    visitor.open(f"{url}/timeline?show=shop-eu", "events")
-    everything = visitor.csv("events")
-    assert len(everything) > 100
-    assert [(row[2], row[4]) for row in visitor.table("events")] == [
-        (e["node_name"], e["event"]) for e in everything[:100]
-    ]
+    visitor.open(f"{url}/timeline?show=shop-eu")
+    everything = [event["node_name"] for event in visitor.csv("events")]
+    visitor.follow(visitor.link("events", "Show all rows"))
+    first = [row[2] for row in visitor.table("events")]
+    visitor.follow(visitor.link("events", "Next"))
+    assert first + [row[2] for row in visitor.table("events")] == everything[:200]
 
 
-def test_filters_live_in_the_url_and_follow_to_every_page(visitor, url, ask):
+def test_filters_live_in_the_address_through_tabs_back_and_reload(visitor, url, run):
     visitor.open(url)
+    whole = visitor.tile("Nodes").inner_text()
     visitor.choose("Tags", "team=shop")
-    visitor.page.get_by_role("radio", name="7d").click()
+    visitor.follow(visitor.page.get_by_role("link", name="7d", exact=True))
     visitor.type("Until", "2026-09-20")
-    [then] = ask(
-        "from nodes_at('2026-09-20') select countif(not is_virtual) as n where cluster in ('shop-eu', 'edge-stores')"
-    )
-    expect(visitor.page).to_have_url(re.compile("until=2026-09-20"))
-    expect(visitor.tile("Nodes")).to_have_text(str(then["n"]))
-    for title in reversed(LAST_PANELS):
-        visitor.go(title)
-        expect(visitor.page.locator(".nl-fresh")).to_contain_text("0 of 2 clusters fresh")
-    visitor.open(visitor.page.url)
+    then = sum(row["nodes"] for row in run("report", "inventory", "--at=2026-09-20", "--tag=team=shop"))
+    for tab in TABS:
+        visitor.go(tab)
+        expect(visitor.page.locator(".freshness")).to_contain_text("0 of 2 clusters fresh")
+    visitor.page.reload()
+    expect(visitor.tile("Nodes")).to_have_text(str(then))
     trend = visitor.csv("trend")
     assert {row["cluster"] for row in trend} == {"shop-eu", "edge-stores"}
     assert (trend[0]["ts"], trend[-1]["ts"]) == ("2026-09-13T00:00:00Z", "2026-09-20T00:00:00Z")
+    for _ in range(len(TABS) + 3):
+        visitor.page.go_back()
+    expect(visitor.tile("Nodes")).to_have_text(whole)
 
 
-def test_filters_that_leave_nothing_say_so(visitor, url):
-    visitor.page.goto(f"{url}/?cluster=staging&tag=team%3Dshop")
-    expect(visitor.page.get_by_text("No cluster has those names and tags")).to_be_visible()
+def test_churn_stops_at_until(url):
+    assert get_csv(f"{url}/capacity?until=2026-09-22T03:00:00Z&csv=churn")[-1]["day"] == "2026-09-21"
+
+
+def test_a_finding_leads_to_its_node_as_it_is_as_it_was_and_to_the_difference(visitor, url):
     visitor.open(url)
-    visitor.type("Until", "2020-01-01")
-    expect(visitor.page.get_by_text("record starts at 2026-09-01 12:00 UTC")).to_be_visible()
-    visitor.type("Until", "soon")
-    expect(visitor.page.get_by_test_id("stText")).to_contain_text('"soon"')
-
-
-def test_a_finding_leads_to_its_node_as_it_is_and_as_it_was(visitor, url):
-    visitor.open(url)
-    visitor.panel("findings").get_by_role("link", name=re.compile("gke-ml-training-a100")).click()
-    visitor.wait("lanes")
+    visitor.follow(visitor.panel("findings").get_by_role("link", name=re.compile("gke-ml-training-a100")))
     expect(visitor.panel("yaml")).to_contain_text('nvidia.com/gpu: "0"')
-    assert {row[1] for row in visitor.table("node_events")} == {"first_seen", "rebooted", "resource_changed"}
-    visitor.panel("node_events").get_by_role("link", name="2026-09-01 12:00").click()
+    visitor.follow(visitor.link("node_events", "2026-09-01 12:00:00"))
     expect(visitor.panel("yaml")).to_contain_text('nvidia.com/gpu: "4"')
+    visitor.follow(visitor.panel("node_events").locator("tr", has_text="resource changed").locator("a").first)
+    for side, gpus in (("removed", 4), ("added", 0)):
+        assert f'nvidia.com/gpu: "{gpus}"' in "".join(visitor.page.locator(f".code .{side}").all_text_contents())
 
 
-def test_a_node_is_found_by_its_lane_its_address_or_its_instance_id(visitor, url, ask):
-    visitor.open(f"{url}/timeline?show=datacenter", "events")
-    visitor.follow_lane("state: not Ready")
-    expect(visitor.page.locator(".nl-node b")).to_have_text("rack2-worker-02")
-    gone = ask("from nodes_history where pool = 'web' and valid_to is not null order by node_uid limit 40")
+def test_a_node_is_found_by_its_lane_its_address_or_its_instance_id(visitor, url, run):
+    visitor.open(f"{url}/timeline?show=datacenter&window=7d")
+    lane = visitor.panel("lanes").locator(".role-mark path").first
+    lane.hover()
+    expect(visitor.page.locator("#vg-tooltip-element")).to_contain_text("rack2-worker-02")
+    visitor.follow(lane)
+    expect(visitor.page.locator("h1")).to_have_text("rack2-worker-02")
+    assert visitor.page.url.endswith("?window=7d")
+    gone = run("sql", "from nodes_history where pool = 'web' and valid_to is not null order by node_uid limit 40")
     for node, column in ((gone[0], "instance_id"), (gone[-1], "internal_ip")):
-        visitor.type("Find a node", node[column])
-        expect(visitor.page.locator(".nl-node b")).to_have_text(node["node_name"])
+        visitor.page.keyboard.press("/")
+        expect(visitor.page.get_by_label("Find any node")).to_be_focused()
+        visitor.type("Find any node", node[column])
+        visitor.follow(visitor.link("nodes", node["node_name"]))
         expect(visitor.panel("yaml")).to_contain_text(node["node_uid"])
-
-
-def test_a_lane_is_a_link_that_keeps_the_filters_and_the_search(visitor, url, ask):
-    visitor.open(f"{url}/timeline?window=7d&show=shop-eu&find=ghent", "events")
-    visitor.follow_lane("ghent-till-06")
-    (node,) = ask("from nodes where node_name = 'ghent-till-06'")
-    asked = dict(parse_qsl(urlsplit(visitor.page.url).query))
-    assert asked == {"window": "7d", "find": "ghent", "show": "edge-stores", "node": node["node_uid"]}
-    expect(visitor.page.locator(".nl-node b")).to_have_text("ghent-till-06")
-    visitor.page.go_back()
-    visitor.wait("events")
-
-
-def test_a_search_with_one_match_wins_over_a_node_left_in_the_address(visitor, url, ask):
-    (left,) = ask("from nodes where node_name = 'rack2-worker-02'")
-    (wanted,) = ask("from nodes where pool = 'web' order by node_uid limit 1")
-    visitor.open(f"{url}/timeline?show=datacenter&node={left['node_uid']}&find={wanted['instance_id']}", "lanes")
-    assert visitor.page.locator(".nl-node b").text_content() == wanted["node_name"]
 
 
 def test_each_story_is_at_most_one_click_from_the_first_page(visitor, url):
@@ -141,21 +186,32 @@ def test_each_story_is_at_most_one_click_from_the_first_page(visitor, url):
     findings = {(row[0], row[2]) for row in visitor.table("findings")}
     assert findings >= {("flapping", "rack2-worker-02"), ("upgrade unfinished", "ledger-db"), ("pool drift", "default")}
     assert "GPUs not allocatable" in dict(findings)
-    assert visitor.table("outages")[0][2:] == ["7", "westeurope-2", "12 h"]
-    expect(visitor.panel("trend")).to_contain_text("shaded: a cluster was not observed")
+    assert ["7", "12h", "westeurope-2"] in [row[2:5] for row in visitor.table("outages")]
+    assert visitor.legend("trend")[-1] == "not observed"
     visitor.go("Upgrades")
-    assert visitor.table("skew")[0][1:3] == ["ledger-db", "1 of 6 nodes"]
-    assert visitor.legend("software_trend")[-2:] == ["5.15.0-160-generic", "5.15.0-91-generic"]
+    assert ["ledger-db", "1 of 6"] in [row[1:3] for row in visitor.table("skew")]
+    assert visitor.legend("software_trend")[:2] == ["5.15.0-91-generic", "5.15.0-160-generic"]
     assert visitor.table("software")[0][::3] == ["5.15.0-91-generic", "3"]
-    visitor.go("Capacity")
-    assert sum(int(day["interrupted"]) for day in visitor.csv("churn")) == 36
+    visitor.type("Version or name contains", "5.15.0-91")
+    visitor.follow(visitor.page.get_by_role("link", name="List these nodes"))
+    assert [row["kernel_version"] for row in visitor.csv("nodes")] == ["5.15.0-91-generic"] * 3
     visitor.go("Collection")
-    [error] = visitor.table("errors")
-    assert (error[1].removesuffix("stale"), error[3]) == ("edge-stores", "6")
+    assert ["edge-stores stale", "Node", "6"] in [row[1:4] for row in visitor.table("errors")]
 
 
-def test_an_image_is_found_by_part_of_its_name(visitor, url):
-    visitor.open(f"{url}/upgrades?has=controller:v1.11", "software")
-    visitor.page.get_by_role("radio", name="image", exact=True).click()
-    visitor.wait("images")
-    assert [(row[1], row[3]) for row in visitor.table("images")] == [("v1.11.2", "9"), ("v1.11.2", "6")]
+def test_nodes_are_sorted_by_a_heading(visitor, url):
+    visitor.open(f"{url}/nodes")
+    assert visitor.table("nodes")[0][:2] == ["rack2-worker-02", "not Ready"]
+    for is_reversed in (False, True):
+        visitor.follow(visitor.link("nodes", "Node"))
+        names = [row[0].removesuffix(" virtual") for row in visitor.table("nodes")]
+        assert names == sorted(names, reverse=is_reversed)
+
+
+def test_every_page_fits_a_phone_and_keeps_the_chosen_theme(visitor, url):
+    visitor.page.set_viewport_size({"width": 390, "height": 800})
+    visitor.open(f"{url}/clusters/payments-us")
+    visitor.page.get_by_role("button", name="light and dark").click()
+    for tab in TABS:
+        visitor.go(tab)
+    expect(visitor.page.locator("body")).to_have_css("background-color", "rgb(14, 17, 23)")

@@ -1,20 +1,37 @@
+from datetime import timedelta
+
 import pytest
 
-from nodeledger.dashboard.source import PageReader
+from nodeledger.dashboard import source
+from nodeledger.dashboard.source import PageReader, Source
+from nodeledger.times import now
 from nodeledger.warehouse import catalog
+from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import load, node, put, rows
 
 
-@pytest.mark.parametrize("same_release", [True, False])
-def test_published_rows_stand_in_for_views_only_if_this_release_made_them(warehouse, monkeypatch, same_release):
+def test_published_rows_stand_in_for_views_only_if_this_release_made_them(warehouse, monkeypatch):
     for at in (0, 30, 60):
         put(warehouse, "c", at, [node("stays"), node(f"n{at}")])
         load(warehouse)
-    if not same_release:
-        monkeypatch.setattr(catalog, "digest", lambda: "newer")
-    with PageReader(warehouse) as reader:
-        for view in ("churn_daily", "node_lifetimes", "node_hours_daily"):
-            query = f"from {view} order by all"
-            assert reader.query(query).fetchall() == rows(warehouse, query) != []
-        [(made,)] = reader.query("select sql from duckdb_views() where view_name = 'churn_daily'").fetchall()
-    assert ("read_parquet" in made) == same_release
+    for digest in (catalog.digest(), "newer"):
+        is_same_release = digest != "newer"
+        monkeypatch.setattr(catalog, "digest", lambda digest=digest: digest)
+        with PageReader(Warehouse(warehouse)) as reader:
+            for view in ("churn_daily", "node_lifetimes", "node_hours_daily"):
+                query = f"from {view} order by all"
+                assert reader.query(query).fetchall() == rows(warehouse, query) != []
+            [(made,)] = reader.query("select sql from duckdb_views() where view_name = 'node_lifetimes'").fetchall()
+        assert ("read_parquet" in made) == is_same_release
+
+
+@pytest.mark.parametrize(("seconds", "is_kept"), [(600, True), (0, False)])
+def test_what_follows_the_clock_is_worked_out_again_with_no_new_load(warehouse, monkeypatch, seconds, is_kept):
+    put(warehouse, "c", now() - timedelta(hours=1), [node("a")])
+    load(warehouse)
+    monkeypatch.setattr(source, "FRESH_SECONDS", seconds)
+    shared = Source(Warehouse(warehouse))
+    shared.reader().rows("from clusters")
+    shared.reader().connection.execute("update clusters set state = 'as it was'")
+    [cluster] = shared.reader().rows("select state from clusters")
+    assert cluster["state"] == ("as it was" if is_kept else "ok")

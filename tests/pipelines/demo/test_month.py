@@ -1,11 +1,18 @@
 """Each story of the demo's month, found through the shipped views."""
 
+from collections import Counter
 from datetime import timedelta
 
 import pytest
 
+from nodeledger.demo.documents import seed_of, uid
+from nodeledger.demo.month import STEP, departures
+from nodeledger.demo.run import MONTH
+from nodeledger.demo.sites import SITES
 from tests.support.demo import DEMO_UNTIL
 from tests.support.nodes import rows
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -43,6 +50,29 @@ def test_a_whole_zone_goes_down_and_comes_back(ask):
 def test_spot_machines_are_taken_back_in_one_wave(ask):
     wave = "select pool, sum(interrupted), max(day) - min(day) <= 1 from churn_daily where interrupted > 0 group by 1"
     assert ask(wave) == [("web", 36, True)]
+
+
+def test_nine_in_ten_departures_get_their_true_cause_and_none_a_false_one(ask):
+    gone = [each for site in SITES for step in range(-MONTH // STEP, 0) for each in departures(site, DEMO_UNTIL, step)]
+    truth = {uid(seed_of(each.machine)): each for each in gone}
+    found = dict(ask("select node_uid, cause from node_departures"))
+    assert found.keys() == truth.keys()
+    missed = Counter(
+        (each.machine.pool.platform, each.cause, found[key]) for key, each in truth.items() if found[key] != each.cause
+    )
+    assert missed.total() <= len(truth) / 10
+    # These platforms report no cause. Of a machine that GKE took back, it is true that the instance was gone.
+    assert missed.keys() == {
+        ("gke", "interrupted", "instance_gone"),
+        ("gke", "resized", "unknown"),
+        ("eks", "upgraded", "unknown"),
+        ("fargate", "pod_ended", "unknown"),
+    }
+
+
+def test_some_spot_machines_are_known_only_from_events(ask):
+    unseen = "select cluster, count(*), max(lifetime_hours) < 1 from node_departures where is_from_events"
+    assert ask(f"{unseen} and cause = 'interrupted' group by 1") == [("shop-eu", 6, True)]
 
 
 def test_one_node_flaps_sometimes_between_snapshots(ask):

@@ -18,6 +18,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_it_replaces_an_earlier_demo_with_the_same_rows_and_its_next_commands_run(
     cli, demo_warehouse, tmp_path, monkeypatch
 ):
@@ -39,8 +40,9 @@ def test_it_replaces_an_earlier_demo_with_the_same_rows_and_its_next_commands_ru
     assert [line.split()[0] for line in findings] == ["datacenter:", "ml-training:", "payments-us:"]
 
     served = []  # The dashboard never returns, and has its own tests.
-    monkeypatch.setattr("nodeledger.dashboard.serve.check_address", lambda host, port: "")
-    monkeypatch.setattr("nodeledger.dashboard.serve.serve", lambda warehouse, *address: served.append(warehouse))
+    monkeypatch.setattr("nodeledger.dashboard.serve.listen", lambda host, port: None)
+    monkeypatch.setattr("nodeledger.dashboard.serve.is_loopback", lambda listener: True)
+    monkeypatch.setattr("nodeledger.dashboard.serve.serve", lambda warehouse, *address: served.append(str(warehouse)))
     for command in commands:
         tried = cli(*shlex.split(command)[1:])
         assert tried.exit_code == 0, (command, tried.stderr)
@@ -48,6 +50,7 @@ def test_it_replaces_an_earlier_demo_with_the_same_rows_and_its_next_commands_ru
     assert [os.path.samefile(each, folder) for each in served] == [True]
 
 
+@pytest.mark.slow
 def test_serving_lets_snapshots_carry_the_month_on(cli, tmp_path):
     command = [*SIGNALLED_ASIDE, "demo", "--serve", "--warehouse", "a demo"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as demo:

@@ -52,7 +52,8 @@ def test_pages_agree_although_the_cluster_changes_between_them():
     [
         ("c", "/apis/node.k8s.io/v1/runtimeclasses", 200),
         ("c", "/apis/karpenter.sh/v1/nodepools", 404),
-        ("c", "/api/v1/pods", 404),
+        ("c", "/api/v1/events", 200),
+        ("c", "/api/v1/secrets", 404),
         ("c", "/api/v1/nodes?continue=expired", 410),
         ("c", "/api/v1/nodes?limit=many", 400),
         ("c", "/api/v1/nodes?watch=true", 405),
@@ -64,6 +65,15 @@ def test_each_request_gets_the_status_that_an_api_server_gives(cluster, path, st
     clusters = {"c": SimulatedCluster(kinds={"RuntimeClass": []}), "denied": SimulatedCluster(fails_with=403)}
     with SimulatedFleet(clusters) as fleet:
         assert get(fleet, cluster, path).status == status
+
+
+@pytest.mark.parametrize(
+    ("selector", "selected"), [("metadata.name=a", "a"), ("metadata.name!=a,spec.podCIDR!=", "b"), ("", "abc")]
+)
+def test_a_field_selector_is_applied(selector, selected):
+    nodes = [node("a"), json.dumps(node("b", spec={"podCIDR": "10.0.0.0/24"})).encode(), node("c")]
+    with SimulatedFleet({"c": nodes}) as fleet:
+        assert names(get(fleet, "c", f"/api/v1/nodes?fieldSelector={selector}").json) == list(selected)
 
 
 def test_clusters_have_their_own_version_and_uid():

@@ -4,7 +4,7 @@ import pytest
 
 from nodeledger import Config, to_tables
 from nodeledger.config import Rule
-from nodeledger.extract.saved.path import read_path
+from nodeledger.extract.files.path import read_path
 from tests.support.nodes import START, node
 
 AZURE = "/subscriptions/S/resourceGroups/MC_g/providers/Microsoft.Compute/virtualMachineScaleSets/a/virtualMachines/3"
@@ -135,3 +135,47 @@ def test_every_real_node_has_the_provider_pool_and_gpus_that_it_implies(corpus):
             assert (row["provider"], row["pool"], row["gpu_count"]) == expected, path.name
             seen.add(expected)
     assert {("azure", "nodepool1", 8), ("aws", "workers", 8), ("gcp", "default-pool", 4), (None, "worker", 0)} <= seen
+
+
+@pytest.mark.parametrize(
+    ("parts", "column", "value"),
+    [
+        ({"labels": {"worker.gardener.cloud/pool": "cpu"}}, "pool", "cpu"),
+        (
+            {"annotations": {"cluster.x-k8s.io/owner-kind": "MachineSet", "cluster.x-k8s.io/owner-name": "md-0-p7m2b"}},
+            "pool",
+            "md-0",
+        ),
+        (
+            {
+                "annotations": {
+                    "cluster.x-k8s.io/owner-kind": "KubeadmControlPlane",
+                    "cluster.x-k8s.io/owner-name": "control-plane",
+                }
+            },
+            "pool",
+            "control-plane",
+        ),
+        ({"labels": {"scheduling.cast.ai/spot": "true"}}, "capacity_type", "spot"),
+        (
+            {"labels": {"scheduling.cast.ai/spot": "true", "scheduling.cast.ai/spot-fallback": "true"}},
+            "capacity_type",
+            "on-demand",
+        ),
+        (
+            {"labels": {"lifecycle": "Ec2Spot", "eks.amazonaws.com/capacityType": "ON_DEMAND"}},
+            "capacity_type",
+            "on-demand",
+        ),
+        ({"labels": {"example.com/lifecycle": "normal"}}, "capacity_type", None),
+        ({"spec": {"providerID": "ibm://account///cluster/kube-worker-1"}}, "instance_id", "kube-worker-1"),
+        ({"spec": {"providerID": "qcloud:///100003/ins-3ven36lk"}}, "instance_id", "ins-3ven36lk"),
+        ({"spec": {"providerID": f"azure:/{AZURE}"}}, "instance_id", AZURE.lower()),
+        ({"spec": {"taints": [{"key": "virtual-kubelet.io/provider", "effect": "NoSchedule"}]}}, "is_virtual", True),
+        ({"annotations": {"virtual-kubelet.io/last-applied-object-meta": "{}"}}, "is_virtual", True),
+        ({"info": {"kubeletVersion": "v1.19.10-vk-azure-aci-1.4.8"}}, "is_virtual", True),
+        ({"labels": {"node.kubernetes.io/instance-type": "eklet"}}, "is_virtual", True),
+    ],
+)
+def test_other_makers(parts, column, value):
+    assert derived(**parts)[column] == value

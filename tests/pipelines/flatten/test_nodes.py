@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nodeledger import to_tables
-from nodeledger.tables import tables_of
+from nodeledger.kinds import PRIMARY
 from tests.support.nodes import node
 
 SHA = "sha256:" + "a" * 64
@@ -15,7 +15,7 @@ def rows_of(table, columns, *documents):
 
 def test_a_node_with_only_a_name_has_one_row_and_every_table_has_its_declared_schema():
     tables = to_tables([{"metadata": {"name": "bare"}}])
-    assert {name: rows.schema for name, rows in tables.items()} == {t.name: t.arrow_schema() for t in tables_of("Node")}
+    assert {name: rows.schema for name, rows in tables.items()} == {t.name: t.arrow_schema() for t in PRIMARY.tables}
     assert {name: rows.num_rows for name, rows in tables.items() if rows.num_rows} == {"nodes": 1}
     [row] = tables["nodes"].to_pylist()
     assert (row["node_uid"], row["ready"], row["unschedulable"], row["labels"]) == ("bare", False, False, None)

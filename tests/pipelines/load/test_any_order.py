@@ -8,15 +8,23 @@ import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from nodeledger.config import Config
 from nodeledger.errors import NodeledgerError
-from nodeledger.load import correct, maintain, merge, run
-from nodeledger.load.verify import verify
+from nodeledger.load import merge, run
+from nodeledger.maintain.forget import forget
+from nodeledger.maintain.prune import prune
+from nodeledger.maintain.rename import rename
+from nodeledger.maintain.retire import retire
+from nodeledger.maintain.scrub import scrub
+from nodeledger.maintain.verify import verify
+from nodeledger.warehouse import partitions
 from nodeledger.warehouse.location import Warehouse
 from tests.support import model
 from tests.support.nodes import hour, load, put
+
+pytestmark = pytest.mark.slow
 
 EFFORT = int(os.environ.get("NODELEDGER_TEST_EFFORT", "1"))
 NO_COPY = Config(duckdb="none")
@@ -30,6 +38,7 @@ clusters = st.sampled_from(["a", "b"])
 def test_random_fleets_in_random_batches_give_the_naive_history(snapshots, data):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setattr(run, "_BATCH_ENTRIES", data.draw(st.sampled_from([100, 3])))
+        patch.setattr(partitions, "MAX_BYTES", data.draw(st.sampled_from([1, 1 << 20])))
         patch.setattr(merge, "_PATCHES_AT_ONCE", data.draw(st.sampled_from([100, 5])))
         order = data.draw(st.permutations(list(snapshots)))
         cuts = data.draw(st.sets(st.sampled_from(order), max_size=2)) | {order[-1]}
@@ -47,11 +56,14 @@ class Operators(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory()
         self.warehouse = Warehouse(self.folder.name)
         self.snapshots, self.retired, self.failed, self.scrubbed, self.horizons = {}, set(), set(), set(), {}
+        self.earlier_horizons, self.renames = [], {}
         load(self.warehouse)
 
     def teardown(self):
         try:
             assert verify(self.warehouse) == []
+            while self.earlier_horizons:
+                self.undo()
         finally:
             self.folder.cleanup()
 
@@ -70,11 +82,20 @@ class Operators(RuleBasedStateMachine):
     def reachable(self):
         return sorted(key for key in self.snapshots if key[1] >= self.horizon)
 
+    @initialize(fleets=st.lists(model.fleets(), min_size=4, max_size=4), before=st.sampled_from([2, 26]))
+    def begin_pruned(self, fleets, before):
+        """So that every run ends with an undo, after whatever the other rules did."""
+        self.load_some(dict(zip([("a", 0), ("a", 1), ("a", 25), ("a", 50)], fleets, strict=True)))
+        self.prune(before, ())
+
     @rule(arriving=st.dictionaries(st.tuples(clusters, hours), model.fleets(), min_size=1, max_size=5))
     def load_some(self, arriving):
         refusals = {}
-        for key, documents in arriving.items():
-            name = put(self.warehouse, *key, documents).name
+        # Which of two at one instant is the first is not defined, so an old and a new name do not bring one each.
+        named = {(self.renames.get(cluster, cluster), at): (cluster, at) for cluster, at in arriving}
+        for key, sent in named.items():
+            documents = arriving[sent]
+            name = put(self.warehouse, *sent, documents).name
             if key[1] < self.horizon:
                 refusals[name] = "horizon"
             elif key in self.retired or self._content(self.snapshots.setdefault(key, documents)) != self._content(
@@ -101,7 +122,7 @@ class Operators(RuleBasedStateMachine):
     @rule(data=st.data())
     def forget(self, data):
         cluster, at = data.draw(st.sampled_from(self.reachable()))
-        maintain.forget(self.warehouse, cluster, hour(at))
+        forget(self.warehouse, cluster, hour(at))
         del self.snapshots[cluster, at]
         self.retired.discard((cluster, at))
         self.check()
@@ -113,9 +134,9 @@ class Operators(RuleBasedStateMachine):
         last = max(at for name, at in self.snapshots if name == cluster)
         if (cluster, last) in self.retired:
             with pytest.raises(NodeledgerError, match="was retired at"):
-                maintain.retire(self.warehouse, cluster, hour(last + 1))
+                retire(self.warehouse, cluster, hour(last + 1))
         else:
-            maintain.retire(self.warehouse, cluster, hour(last + 1))
+            retire(self.warehouse, cluster, hour(last + 1))
             self.snapshots[cluster, last + 1] = []
             self.retired.add((cluster, last + 1))
         self.check()
@@ -123,8 +144,21 @@ class Operators(RuleBasedStateMachine):
     @precondition(lambda self: len(self.snapshots) > 3)
     @rule(before=st.sampled_from([1, 2, 26, 60]), tables=st.sampled_from([(), ("images",), ("taints", "labels")]))
     def prune(self, before, tables):
-        maintain.prune(self.warehouse, hour(before), tables)
-        self.horizons |= {table: max(before, self.horizons.get(table, 0)) for table in tables or model.COLUMNS}
+        prune(self.warehouse, hour(before), tables)
+        if observed := [key[1] for key in self.snapshots if key not in self.retired]:
+            had, before = self.horizons, min(before, max(observed))
+            self.horizons = had | {table: max(before, had.get(table, 0)) for table in tables or model.COLUMNS}
+            if len(self.warehouse.manifest().prunes) > len(self.earlier_horizons):
+                self.earlier_horizons.append(had)
+            else:
+                assert self.horizons == had
+        self.check()
+
+    @precondition(lambda self: self.earlier_horizons)
+    @rule()
+    def undo(self):
+        prune(self.warehouse, undo=True)
+        self.horizons = self.earlier_horizons.pop()
         self.check()
 
     @precondition(lambda self: self.snapshots)
@@ -132,21 +166,27 @@ class Operators(RuleBasedStateMachine):
     def rename(self, data, new):
         old = data.draw(st.sampled_from(sorted(self.snapshots)))[0]
         try:
-            maintain.rename(self.warehouse, old, new)
+            rename(self.warehouse, old, new)
         except NodeledgerError:
             assert new in self.failed | {cluster for cluster, _ in self.snapshots}
         else:
             assert new not in {cluster for cluster, _ in self.snapshots}
             self.snapshots = {(new if c == old else c, at): found for (c, at), found in self.snapshots.items()}
             self.retired = {(new if c == old else c, at) for c, at in self.retired}
+            earlier = {name: new if now == old else now for name, now in self.renames.items() if name != new}
+            self.renames = earlier | {old: new}
             self.failed = {new if c == old else c for c in self.failed}
         self.check()
 
-    @precondition(lambda self: len(self.snapshots) > 2 and not self.horizons and not self.scrubbed)
+    @precondition(lambda self: len(self.snapshots) > 2 and not self.scrubbed)
     @rule()
     def scrub(self):
-        correct.scrub(self.warehouse, "noise")
+        scrub(self.warehouse, "noise")
         self.scrubbed.add("noise")
+        # The model joins versions across a horizon, and the warehouse does so only once it has both again.
+        while self.earlier_horizons:
+            prune(self.warehouse, undo=True)
+            self.horizons = self.earlier_horizons.pop()
         self.check()
 
 

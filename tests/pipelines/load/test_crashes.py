@@ -12,9 +12,11 @@ from itertools import count
 import duckdb
 import pytest
 
-from nodeledger.load.verify import verify
+from nodeledger.maintain.verify import verify
 from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import load, node, put, rows
+
+pytestmark = pytest.mark.slow
 
 COUNTS = (
     "select (select count(*) from nodes_history), (select count(*) from conditions), (select count(*) from snapshots)"
@@ -25,9 +27,9 @@ BEFORE, AFTER = [(2, 2, 1)], [(4, 3, 2)]
 KILLED_LOAD = """
 import os, signal, sys
 from nodeledger.load.run import load_inbox
-from nodeledger.warehouse import copy
+from nodeledger.publish import duckdb_file as copy
 
-owner, name, left = {"copy": copy, "Copy": copy.Copy, "os": os}[sys.argv[2]], sys.argv[3], int(sys.argv[4])
+owner, name, left = {"copy": copy, "DuckDBFile": copy.DuckDBFile, "os": os}[sys.argv[2]], sys.argv[3], int(sys.argv[4])
 real = getattr(owner, name)
 
 def step(*arguments, **options):
@@ -62,11 +64,11 @@ def assert_whole_and_repaired(warehouse):
         assert copy.sql(COUNTS).fetchall() == AFTER
     assert duckdb.sql(f"select count(*) from '{warehouse}/parquet/nodes/*.parquet'").fetchall() == [(4,)]
     manifest, storage = Warehouse(warehouse).manifest(), Warehouse(warehouse).storage
-    named = {file.name for files in manifest.files.values() for file in files} | set(manifest.superseded)
+    named = manifest.file_names() | set(manifest.superseded)
     assert (set(storage.sizes("data/")), storage.sizes("inbox/")) == (named, {})
 
 
-@pytest.mark.parametrize("step", ["os replace", "os rename", "os unlink", "copy _sync", "Copy _commit"])
+@pytest.mark.parametrize("step", ["os replace", "os rename", "os unlink", "copy _sync", "DuckDBFile _commit"])
 def test_kill_9_at_every_step_leaves_a_whole_load_or_none(template, tmp_path, step):
     for nth in count(1, 4 if step == "copy _sync" else 1):
         warehouse = shutil.copytree(template, tmp_path / str(nth))
@@ -133,10 +135,11 @@ def test_every_file_is_synced_before_its_rename_and_the_inbox_is_emptied_last(wa
     entry = put(warehouse, "c", 0, [node("a")])
     load(warehouse)
     renames = [(place, *event[1:]) for place, event in enumerate(events) if event[0] == "replace"]
+    renames = [each for each in renames if each[2].suffix != ".duckdb"]  # A copy, made again if it is damaged.
     for place, inode, target in renames:
         assert events[place - 1] == ("fsync", inode) or ("fsync", inode) in events[:place]
         assert events[place + 1] == ("fsync", target.parent.stat().st_ino)
-    assert [renames[0][2].name, renames[-1][2].name] == [entry.name, "manifest.json"]
+    assert [renames[n][2].name for n in (0, -2, -1)] == [entry.name, "manifest.json", "000000000001.json"]
     assert events.index(("unlink", warehouse / "inbox" / entry.name)) > renames[-1][0]
 
 

@@ -8,9 +8,8 @@ from datetime import timedelta
 import pytest
 
 from nodeledger.config import NO_CONFIG, Cluster, Config
-from nodeledger.flatten import objects
 from nodeledger.load.commit import transact
-from nodeledger.load.verify import verify
+from nodeledger.maintain.verify import verify
 from nodeledger.times import now
 from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Warehouse
@@ -168,12 +167,13 @@ def test_a_node_that_cannot_be_read_never_counts_as_deleted(warehouse, broken):
     assert rows(warehouse, SPANS) == [("a", hour(0), None), ("b", hour(2), None), ("z", hour(1), None)]
 
 
-def test_a_snapshot_that_was_set_aside_can_be_retried(anywhere, monkeypatch, cli):
-    put(anywhere, "c", 0, [node("a")])
-    with monkeypatch.context() as patch:
-        patch.setitem(objects._FLATTENERS, "Node", lambda *_: 1 / 0)
-        result = cli("load", "--warehouse", anywhere)
-    assert (result.exit_code, "division by zero" in result.stderr) == (1, True)
+def test_a_snapshot_that_was_set_aside_can_be_retried(anywhere, cli):
+    storage, name = Warehouse(anywhere).storage, put(anywhere, "c", 0, [node("a")]).name
+    whole = storage.read(f"inbox/{name}")
+    storage.put(f"inbox/{name}", io.BytesIO(whole[:100]))
+    result = cli("load", "--warehouse", anywhere)
+    assert (result.exit_code, "moved to inbox/set-aside/" in result.stderr) == (1, True)
+    storage.put(f"inbox/set-aside/{name}", io.BytesIO(whole))
     assert cli("load", "--warehouse", anywhere).exit_code == 0
     assert rows(anywhere, SPANS) == []
     assert cli("load", "--retry", "--warehouse", anywhere).exit_code == 0

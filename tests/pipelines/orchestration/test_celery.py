@@ -8,12 +8,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import dagster as dg
+import pytest
 import redis
 import yaml
 from filelock import FileLock
 
 from nodeledger.demo.server import SimulatedFleet
-from nodeledger.load.verify import verify
+from nodeledger.kinds import default_kinds
+from nodeledger.maintain.verify import verify
 from nodeledger.warehouse.location import Warehouse
 from tests.support.apiserver import eventually
 from tests.support.nodes import node, rows
@@ -28,6 +30,7 @@ def test_the_workers_dagster_yaml_differs_only_in_its_storage():
     assert shared == {**alone, "storage": shared["storage"]}
 
 
+@pytest.mark.slow
 def test_workers_killed_while_listing_and_while_loading_lose_nothing(tmp_path, warehouse, monkeypatch):
     asked, may_answer = threading.Event(), threading.Event()
 
@@ -77,7 +80,7 @@ def test_workers_killed_while_listing_and_while_loading_lose_nothing(tmp_path, w
             job = stack.enter_context(
                 running("dagster", "job", "execute", "-m", "nodeledger.definitions", "-j", "snapshot_fleet")
             )
-            eventually(lambda: asked.is_set() and len(Warehouse().inbox.waiting()) == 3 * 4, 240)
+            eventually(lambda: asked.is_set() and len(Warehouse().inbox.waiting()) == 3 * len(default_kinds()), 240)
             kill_worker_of("[batch_1]")
             may_answer.set()
             start_worker("third")

@@ -6,13 +6,15 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
+from nodeledger.checks.declared import built_in
 from nodeledger.demo.server import SimulatedCluster, SimulatedFleet
-from nodeledger.load.verify import CHECKS
+from nodeledger.maintain.verify import CHECKS
 from nodeledger.orchestration import NodeledgerResource, build_definitions
 from nodeledger.tables import PUBLIC, SUMMARIES
 from nodeledger.times import now
 from nodeledger.warehouse.location import Warehouse
-from tests.support.nodes import load, node, put, rows
+from tests.support.nodes import START, load, node, put, rows
+from tests.support.webhook import webhook
 
 ARN = "arn:aws:eks:eu-west-1:111122223333:cluster/prod"
 
@@ -61,6 +63,9 @@ def test_a_run_fans_out_over_the_clusters_found_when_it_starts_and_loads_every_t
     assert {name: each.passed for name, each in checks(result).items()} == {
         "every_cluster_listed": True,
         "nothing_set_aside": True,
+        **dict.fromkeys(built_in(), True),
+        "too_old": now() - START < timedelta(days=90),
+        "end_of_life": False,
     }
 
 
@@ -80,6 +85,21 @@ def test_with_every_cluster_dead_the_run_fails_and_only_the_ledger_is_fresh(clus
     assert "No cluster gave a snapshot" in failure(result)
     assert set(made(result)) == {"inbox", "snapshots"}
     assert rows(warehouse, "select count(*) from snapshots where status = 'failed'") == [(2,)]
+    assert rows(warehouse, "select check_name, count(*) from findings group by 1") == [("not_observed", 2)]
+
+
+def test_the_configs_checks_are_asset_checks_that_send_and_fail_no_run(clusters):
+    clusters["edge"].fails_with = 403
+    with webhook() as hook, Path("nodeledger.toml").open("a", buffering=1) as config:
+        config.write(f'\nnotify = ["{hook.url}"]\n[[checks]]\nname = "any-node"\nsql = "from nodes"\n')
+        result = run("snapshot_fleet")
+        [message] = hook.take()
+    assert (result.success, f"Started: any-node in {ARN}: a, b" in message) == (True, True)
+    said = {
+        name: (each.passed, each.severity.value, each.metadata.get("open")) for name, each in checks(result).items()
+    }
+    assert said["any_node"] == (False, "ERROR", dg.MetadataValue.int(2))
+    assert said["not_ready"] == (False, "WARN", dg.MetadataValue.int(0))
 
 
 def test_a_snapshot_that_is_set_aside_fails_its_check_alone(clusters):
@@ -103,6 +123,7 @@ def test_the_environment_names_the_config_and_a_warehouse_on_s3(clusters, s3_war
     assert rows(s3_warehouse, "select count(*) from nodes") == [(3,)]
 
 
+@pytest.mark.slow
 def test_a_team_adds_the_assets_to_its_own_project(clusters, monkeypatch):
     @dg.asset(deps=[["fleet", "nodes"]])
     def node_count():

@@ -5,24 +5,12 @@ import json
 
 import duckdb
 import pyarrow.parquet as pq
-import pytest
 
 from nodeledger.config import Config
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.s3 import S3Storage
-from nodeledger.warehouse.storage import Conflict
 from tests.support import s3
 from tests.support.nodes import load, node, put, rows
-
-
-def test_of_two_commits_on_one_manifest_the_second_is_refused(s3_warehouse):
-    storage = Warehouse(s3_warehouse).storage
-    storage.replace_manifest(b"1", None)
-    _, token = storage.read_manifest()
-    storage.replace_manifest(b"2", token)
-    for stale in (token, None):
-        with pytest.raises(Conflict):
-            storage.replace_manifest(b"3", stale)
 
 
 def test_a_loader_that_is_overtaken_starts_again(s3_warehouse, monkeypatch):
@@ -53,7 +41,7 @@ def test_a_query_fetches_only_the_files_that_it_needs(s3_warehouse, monkeypatch)
     assert rows(s3_warehouse, "select node_name from nodes") == [("n1600",)]
     assert fetched == {"data/nodes/current"}
     assert rows(s3_warehouse, "select node_name from nodes_at('2026-03-01')") == [("n800",)]
-    assert fetched == {"data/nodes/current", "data/nodes/2026-03-08", "data/settings/current"}
+    assert fetched == {"data/nodes/current", "data/nodes/2026-03-08"}
 
 
 def test_commands_need_no_disk_and_the_duckdb_file_is_off_unless_named(s3_warehouse, cli, tmp_path, monkeypatch):

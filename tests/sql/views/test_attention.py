@@ -1,5 +1,5 @@
 from tests.support.nodes import hour, node, put
-from tests.support.views import ago, condition, gpus, retire, stamp
+from tests.support.views import VIRTUAL, ago, condition, gpus, retire, stamp
 
 READY = condition("Ready", "True")
 
@@ -23,6 +23,7 @@ def record(w):
             node("flapped-twice", conditions=[condition("Ready", "True", min(at, 20))]),
             node("ancient", created=hour(30 - 90 * 24)),
             node("nearly-ancient", created=hour(31 - 90 * 24)),
+            node("ancient-virtual", created=hour(30 - 90 * 24), labels=VIRTUAL),
             node("gpus-sick", **gpus(8, 7)),
             node("gpus-well", **gpus(8)),
             node("gpus-lost", **gpus(8 if at < 20 else 0)),

@@ -50,7 +50,7 @@ def test_each_state_and_size(ask):
         ("reborn", "stale", 1, 1, 0, None),
         ("recovered", "ok", 1, 1, 0, "timeout"),
         ("retired", "retired", 0, 0, 0, None),
-        ("unreachable", "never_seen", 0, 0, 0, "timeout"),
+        ("unreachable", "never_seen", None, None, None, "timeout"),
     ]
 
 

@@ -49,7 +49,7 @@ def test_unknown_is_kept_and_virtual_nodes_are_in_no_total(ask):
         f"select {columns} from fleet_daily where cluster = 'mixed' and ts = '2026-01-01 00:00Z' order by all"
     ) == [
         ("web", "spot", 33, 2, 1, 0, 8, 32 * GIB, 0),
-        ("web", "spot", 34, 1, 1, 0, 4, 0, 2),
+        ("web", "spot", 34, 1, 1, 0, 4, None, 2),
         ("web", "unknown", 33, 1, 1, 1, 4, 16 * GIB, 0),
     ]
 

@@ -66,7 +66,7 @@ def test_the_skew_policy_and_end_of_life(ask):
         ("old", "two", "at_limit", 0, True),
         ("upgrading", "ahead", "newer_than_server", 0, True),
         ("upgrading", "behind", "too_old", 0, True),
-        ("upgrading", "half", "ok", 2, True),
+        ("upgrading", "half", "unknown", 2, True),
         ("upgrading", "limit", "at_limit", 0, True),
     ]
 

@@ -1,0 +1,10 @@
+# The kinds that nodeledger declares. A test holds this to them.
+Node: {group: "", resource: nodes, default: true}
+RuntimeClass: {group: "node.k8s.io", resource: runtimeclasses, default: true}
+ContainerNodePool: {group: "google.kubeform.com", resource: containernodepools, default: true}
+KubeformNodePool: {group: "container.google.kubeform.com", resource: nodepools, default: true}
+NodePool: {group: "karpenter.sh", resource: nodepools, default: true}
+NodeClaim: {group: "karpenter.sh", resource: nodeclaims, default: true}
+Event: {group: "", resource: events, default: true}
+ResourceSlice: {group: "resource.k8s.io", resource: resourceslices, default: true}
+Pod: {group: "", resource: pods, default: false}

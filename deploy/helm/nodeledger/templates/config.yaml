@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "nodeledger.metadata" (list . "") | nindent 2 }}
+data:
+  nodeledger.toml: |
+    {{- include "nodeledger.config" . | nindent 4 }}

@@ -1,0 +1,98 @@
+"""`--by`, `--tag` and `--label` as SQL."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from nodeledger.analytics.connection import Reader
+from nodeledger.analytics.selection import Selection
+from nodeledger.errors import NodeledgerError, UsageError, choices, suggest
+from nodeledger.warehouse.engine import literal
+
+LABEL = "label:"
+
+
+@dataclass
+class Grouping:
+    columns: list[str] = field(default_factory=list)
+    """Every column to group by, in the order asked for."""
+    tags: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    """The columns that hold a tag or a label, each with its key."""
+    wanted_labels: dict[str, set[str]] = field(default_factory=dict)
+
+
+def group(
+    report: str, columns: Sequence[str], selection: Selection, by: Iterable[str], labels: Iterable[str] | None
+) -> Grouping:
+    """`labels` is None for a report that is not over nodes."""
+    grouping = Grouping()
+    for word in (word.strip() for words in by for word in words.split(",")):
+        key = word if word in selection.tag_keys else word.removeprefix("tag:").removeprefix("tag_")
+        if word in columns:
+            name = word
+        elif key in selection.tag_keys:
+            name = _column("tag_", key, grouping.tags)
+        elif word.startswith(LABEL) and word != LABEL and labels is not None:
+            name = _column("label_", word.removeprefix(LABEL), grouping.labels)
+        elif word == "cluster":  # A list is by cluster already.
+            continue
+        else:
+            known = ["cluster", *columns, *selection.tag_keys, *([] if labels is None else [f"{LABEL}KEY"])]
+            raise UsageError(f'The report {report} has no tag or column "{word}" to group by. {choices(word, known)}')
+        if name not in grouping.columns:
+            grouping.columns.append(name)
+    for label in labels or ():
+        key, equals, value = label.partition("=")
+        if not (key and equals):
+            raise UsageError(f'--label takes KEY=VALUE, not "{label}".')
+        grouping.wanted_labels.setdefault(key, set()).add(value)
+    return grouping
+
+
+def check_labels(reader: Reader, grouping: Grouping) -> Iterator[str]:
+    """Refuse a filter that no node has ever met, so that a mistyped check cannot pass, and warn of such a `--by`."""
+    for key in dict.fromkeys([*grouping.labels.values(), *grouping.wanted_labels]):
+        query = "select distinct value from labels_history where key = ?"
+        values = {value for (value,) in reader.query(query, [key]).fetchall()}
+        if values:
+            if wrong := sorted(grouping.wanted_labels.get(key, set()) - values - {"unknown"}):
+                raise NodeledgerError(f'No node has had the label "{key}={wrong[0]}". {suggest(wrong[0], values)}')
+            continue
+        keys = [known for (known,) in reader.query("select distinct key from labels").fetchall()]
+        message = f'No node has had the label "{key}". {suggest(key, keys)}'
+        if grouping.wanted_labels.get(key, set()) - {"unknown"}:
+            raise NodeledgerError(message)
+        yield message
+
+
+def selected(source: str, columns: Mapping[str, str]) -> str:
+    """Some keys of the map `source` as columns, each followed by a comma."""
+    return " ".join(f"{_value(source, key)} as {name}," for name, key in columns.items())
+
+
+def condition(source: str, wanted: Mapping[str, set[str]]) -> str:
+    """True where the map `source` has one of the wanted values for every key."""
+    tests = [f"{_value(source, key)} in ({', '.join(map(literal, sorted(v)))})" for key, v in wanted.items()]
+    return " and ".join(tests) or "true"
+
+
+def wanted_list(wanted: Mapping[str, set[str]]) -> str:
+    """As the macro has_labels takes it."""
+    entries = [f"{{key: {literal(key)}, allowed: {text_list(sorted(values))}}}" for key, values in wanted.items()]
+    return f"[{', '.join(entries)}]::struct(key varchar, allowed varchar[])[]"
+
+
+def text_list(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(literal, texts))}]::varchar[]"
+
+
+def _value(source: str, key: str) -> str:
+    return f"coalesce({source}[{literal(key)}], 'unknown')"
+
+
+def _column(prefix: str, key: str, taken: dict[str, str]) -> str:
+    name = prefix + re.sub(r"[^a-z0-9]", "_", key.lower())
+    while taken.setdefault(name, key) != key:
+        name += "_"
+    return name

@@ -1,0 +1,101 @@
+"""A report's options, from the command line, Python, a URL or a TOML table."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from nodeledger.errors import UsageError, choices
+from nodeledger.times import parse_age, parse_time
+
+Options = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Request:
+    clusters: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    by: Sequence[str] = ()
+    start: datetime | None = None
+    stop: datetime | None = None
+    step: timedelta | None = None
+    at: datetime | None = None
+    match: str | None = None
+    below: str | None = None
+    component: str | None = None
+    affected: Sequence[str] = ()
+
+    def has(self, field: str) -> bool:
+        return getattr(self, field) not in (None, (), [])
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int):  # As a number, 5.10 would be 5.1.
+        raise UsageError(f"{value!r} is not text. Put it in quotes.")
+    if "\0" in str(value):
+        raise UsageError("it holds a NUL character.")
+    return str(value)
+
+
+def _time(value: object) -> datetime:
+    if isinstance(value, date):
+        return parse_time(value if isinstance(value, datetime) else datetime.combine(value, time()))
+    return parse_time(_text(value))
+
+
+def _age(value: object) -> timedelta:
+    return value if isinstance(value, timedelta) else parse_age(_text(value))
+
+
+# For each field of a request: its flag less the dashes, how one value is read, and whether it may be repeated.
+OPTIONS: dict[str, tuple[str, Callable[[object], Any], bool]] = {
+    "clusters": ("cluster", _text, True),
+    "tags": ("tag", _text, True),
+    "labels": ("label", _text, True),
+    "by": ("by", _text, True),
+    "start": ("from", _time, False),
+    "stop": ("to", _time, False),
+    "step": ("step", _age, False),
+    "at": ("at", _time, False),
+    "match": ("match", _text, False),
+    "below": ("below", _text, False),
+    "component": ("component", _text, False),
+    "affected": ("affected", _text, True),
+}
+_FIELDS = {name: field for field, (flag, *_) in OPTIONS.items() for name in (field, flag)} | {"from_": "start"}
+
+
+def flag_of(field: str) -> str:
+    return f"--{OPTIONS[field][0]}"
+
+
+def read_options(options: Options) -> Request:
+    """A key is a flag less its dashes, or a field of `Request`. A value is text, a list, or a time or an age.
+
+    None and empty text mean that the option was not given, as in a form that was left blank.
+    """
+    given: dict[str, list[object]] = {}
+    for key, value in options.items():
+        if key not in _FIELDS:
+            raise UsageError(f'There is no option "{key}". {choices(key, (flag for flag, *_ in OPTIONS.values()))}')
+        given.setdefault(_FIELDS[key], []).extend(_listed(value, is_pairs=_FIELDS[key] in ("tags", "labels")))
+    fields: dict[str, Any] = {}
+    for field, values in given.items():
+        _, read, repeats = OPTIONS[field]
+        try:
+            parsed = tuple(map(read, values))
+        except UsageError as error:
+            raise UsageError(f"{flag_of(field)}: {error}") from None
+        if len(parsed) > 1 and not repeats:
+            ranges = ' For a range on each branch, use "report exposure --affected".' if field == "below" else ""
+            raise UsageError(f"{flag_of(field)} was given {len(parsed)} times, and takes one value.{ranges}")
+        if parsed:
+            fields[field] = parsed if repeats else parsed[0]
+    return Request(**fields)
+
+
+def _listed(value: object, *, is_pairs: bool = False) -> list[object]:
+    if is_pairs and isinstance(value, Mapping):
+        return [f"{key}={_text(each)}" for key, values in value.items() for each in (_listed(values) or [""])]
+    return [each for each in (value if isinstance(value, list | tuple | set) else [value]) if each not in (None, "")]

@@ -1,0 +1,1 @@
+"""Checks on the fleet: what they are, running them, the history of their findings, and telling people."""

@@ -1,0 +1,50 @@
+"""`import-bill`."""
+
+import click
+
+from nodeledger.cli import output
+from nodeledger.cli.options import fleet_options, the_config, the_warehouse
+
+
+@click.command("import-bill")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@fleet_options
+def import_bill(paths: tuple[str, ...]) -> None:
+    """Load a cloud bill, to give nodes their cost.
+
+    Each PATH is a FOCUS export (CSV, gzipped CSV or Parquet), or a folder of them. Give all the parts of an export in
+    one command, because together they replace the stored rows of each billing account and period that they cover. If
+    any file is rejected, nothing changes.
+
+    \b
+    Examples:
+      nodeledger import-bill focus-2026-03.csv.gz
+      nodeledger import-bill exports/billing_period=2026-03/
+      nodeledger report cost --by pool
+    """
+    from nodeledger.extract.api.outcomes import some
+    from nodeledger.jobs import bills
+
+    with output.progress("Reading") as advance:
+        result = bills.import_bill(paths, the_warehouse(), config=the_config(), progress=advance)
+    for period in result.periods:
+        share = f" ({period.matched_cost / period.instance_cost:.0%})" if period.instance_cost > 0 else ""
+        output.info(
+            f"Account {period.billing_account}, period from {period.billing_period.date()}: "
+            f"{output.count(period.row_count, 'row')} with {period.cost:,.2f} {period.currency}. "
+            f"Instances cost {period.instance_cost:,.2f}, of which {period.matched_cost:,.2f}{share} "
+            f"matched {output.count(period.matched_nodes, 'node')}.",
+            **period._asdict(),
+        )
+    if not result.is_changed:
+        output.info("The warehouse already held this bill, so nothing changed.")
+    if not any(period.matched_nodes for period in result.periods):
+        output.warn(
+            "No charge matched a node. One will once the warehouse has a snapshot of its instance from that time."
+        )
+    for is_estimated, state in ((True, "a cost from the prices only"), (False, "no cost")):
+        if names := [f"{n.cluster}/{n.node_name}" for n in result.unbilled if n.is_estimated == is_estimated]:
+            verb = "is in no bill, and has" if len(names) == 1 else "are in no bill, and have"
+            output.warn(f"{output.count(len(names), 'node')} of that time {verb} {state}: {some(names)}.", nodes=names)
+    for warning in result.warnings:
+        output.warn(warning)

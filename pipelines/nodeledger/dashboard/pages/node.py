@@ -1,0 +1,213 @@
+"""One node: its life, its YAML at a time, and the difference between two times."""
+
+import difflib
+import re
+from datetime import datetime, timedelta
+from functools import partial
+
+from markupsafe import Markup
+from starlette.exceptions import HTTPException
+
+from nodeledger.analytics.documents import as_yaml, documents_at
+from nodeledger.dashboard import lanes
+from nodeledger.dashboard.markup import anchor, badge, joined, part, text, words
+from nodeledger.dashboard.panel import Page, Panel
+from nodeledger.dashboard.queries import Fragment, Query, constant, sql
+from nodeledger.dashboard.scope import END_OF_TIME, Scope
+from nodeledger.dashboard.source import Row
+from nodeledger.dashboard.tables import Cell, Table
+from nodeledger.kinds import PRIMARY
+from nodeledger.times import now, rfc3339
+
+_ESCAPE = re.compile(r"\\(?:x([0-9A-F]{2})|u([0-9A-F]{4})|U([0-9A-F]{8})|.)")
+_WITHOUT_A_BEFORE = ("added", "first_seen", "not_observed", "reported")
+_WITHOUT_AN_AFTER = ("removed", "record_ended")
+
+
+class _Unseen(Exception):
+    """Why there is no document for a time, and the nearest time that has one."""
+
+    def __init__(self, reason: str, nearest: datetime | None) -> None:
+        self.reason, self.nearest = reason, nearest
+
+
+def page(scope: Scope, asked: str) -> Page | str:
+    [cluster] = scope.clusters
+    if not (found := scope.reader.rows(sql(scope, "node", node=asked, at=scope.time("at") or END_OF_TIME).sql)):
+        horizon = scope.reader.manifest.horizons.get("nodes")
+        raise HTTPException(
+            404,
+            f'No snapshot of {cluster} has a node with the uid or name "{asked}". '
+            + (f"The history before {rfc3339(horizon)} was pruned. " if horizon else "")
+            + 'The command "nodeledger node" also finds a node that only Events tell of.',
+        )
+    if (uid := found[0]["node_uid"]) != asked:
+        return scope.links.node(cluster, uid, **{name: scope.texts(name) for name in ("at", "from", "to", "csv")})
+    [node] = scope.reader.rows(sql(scope, "node/facts", cluster=cluster, uid=uid).sql)
+    start, stop = node["first_seen_at"], node["gone_at"] or max(scope.stop, node["last_seen_at"])
+    stop = max(stop, start + timedelta(minutes=1))
+    life = sql(scope, "node/events", cluster=cluster, uid=uid, start=start, stop=node["gone_at"] or END_OF_TIME)
+    states = sql(scope, "lanes", start=start, stop=stop, conditions=Fragment(f"node_uid = {constant(uid)}"), most=1)
+    cells: dict[str, Cell] = {
+        "observed_at": partial(_at_event, scope, node),
+        "event": lambda row: words(row["event"]),
+        "field": lanes.change,
+    }
+    panels = [
+        Panel(
+            "lanes",
+            "State",
+            states,
+            lambda rows: lanes.draw(scope, rows, start, stop, is_alone=True),
+            about="From its first observation to its last. A diamond is a reboot.",
+        ),
+        *([_difference(scope, node)] if scope.text("from") or scope.text("to") else []),
+        Panel(
+            "node_events",
+            "Its life",
+            Query(f"from {constant(life)}\norder by observed_at desc, event, field, new_value, old_value\n"),
+            Table({"observed_at": "Seen", "event": "Event", "field": "Change"}, cells, rows=16),
+            about="The latest first. A time opens the node as it was then, and what changed.",
+            width=6,
+        ),
+        _yaml(scope, node),
+        _pods(scope, node),
+    ]
+    trail = [
+        ("Nodes", scope.links.to("nodes", cluster=None)),
+        (scope.short_names[cluster], scope.links.cluster(cluster)),
+    ]
+    return Page(node["node_name"], panels, "Nodes", trail, _facts(scope, node), filters=())
+
+
+def _facts(scope: Scope, node: Row) -> Markup:
+    state = joined(
+        badge("Ready" if node["ready"] else "not Ready"), badge("cordoned") if node["unschedulable"] else None
+    )
+    facts = {
+        "State when last seen": badge("gone") if node["gone_at"] else state,
+        "Pool": anchor(node["pool"], scope.links.machines(pool=node["pool"], virtual=None)),
+        "Type": node["instance_type"],
+        "Capacity": node["capacity_type"],
+        "Zone": node["zone"],
+        "GPUs": "unknown" if node["gpu_count"] is None else node["gpu_count"] or None,
+        "Kubelet": node["kubelet_version"],
+        "Kernel": node["kernel_version"],
+        "OS": node["os_image"],
+        "Addresses": node["addresses"],
+        "Instance": node["instance_id"],
+        "Created": node["created_at"],
+        "Last seen": node["last_seen_at"],
+        "Gone by": node["gone_at"],
+        "Why it went": node["cause"] and words(node["cause"]),
+        "Evidence": node["evidence"],
+        "Uid": node["node_uid"],
+    }
+    return part("facts", facts=facts)
+
+
+def _at_event(scope: Scope, node: Row, event: Row) -> Markup:
+    at = node["last_seen_at"] if event["event"] in _WITHOUT_AN_AFTER else event["observed_at"]
+    times = {"at": at}
+    if event["event"] not in (*_WITHOUT_A_BEFORE, *_WITHOUT_AN_AFTER):
+        times |= {"from": at - timedelta.resolution, "to": at}
+    return anchor(event["observed_at"], scope.links.node(node["cluster"], node["node_uid"], **times))
+
+
+def _last_seen(scope: Scope, node: Row) -> datetime:
+    last: datetime = min(node["last_seen_at"], scope.until or now())
+    return last
+
+
+def _pods(scope: Scope, node: Row) -> Panel:
+    at, place = scope.time("at"), {"cluster": node["cluster"]}
+    stop = at or (node["last_seen_at"] if node["gone_at"] else END_OF_TIME)
+    is_known = scope.reader.rows(
+        sql(scope, "node/pod_coverage", start=at or node["first_seen_at"], stop=stop, **place).sql
+    )
+    columns = {"namespace": "Namespace", "name": "Pod", "workload": "Workload", "cpu_request": "CPU"}
+    columns |= {
+        "memory_request_bytes": "Memory, MiB",
+        "gpu_request": "GPUs",
+        "first_seen_at": "Seen",
+        "gone_at": "Gone by",
+    }
+    return Panel(
+        "pods",
+        f"Pods at {text(at)}" if at else "Pods",
+        sql(scope, "node/pods", uid=node["node_uid"], at=at, **place) if is_known else [],
+        Table(columns, {"memory_request_bytes": lambda row: (size := row["memory_request_bytes"]) and size >> 20}),
+        "No pod was seen on it." if is_known else 'Unknown: pods were not collected. That takes extra_kinds = ["Pod"].',
+        "What ran on it, with each pod's requests.",
+    )
+
+
+def _yaml(scope: Scope, node: Row) -> Panel:
+    at = scope.time("at") or _last_seen(scope, node)
+
+    def draw(_: list[Row]) -> Markup:
+        try:
+            observed_at, lines = _document(scope, node, at)
+        except _Unseen as unseen:
+            return _explained(scope, unseen, "at")
+        return part("note", message=joined("As observed at", observed_at)) + part("code", lines=lines)
+
+    fields = [
+        {"name": "at", "label": "The node at", "hint": rfc3339(at)},
+        {"name": "from", "label": "Compare from", "hint": "7d"},
+        {"name": "to", "label": "Compare to", "hint": "last seen"},
+    ]
+    form = part("controls", links=scope.links, fields=fields)
+    return Panel("yaml", "YAML", None, draw, about="Rebuilt from the record, less what is ignored.", width=6, form=form)
+
+
+def _difference(scope: Scope, node: Row) -> Panel:
+    times = {"from": scope.time("from") or node["first_seen_at"], "to": scope.time("to") or _last_seen(scope, node)}
+
+    def draw(_: list[Row]) -> Markup:
+        sides = []
+        for name, at in times.items():
+            try:
+                # The moment before an observation stands for the one before it, however long the gap between them.
+                sides.append(_document(scope, node, at, may_be_old=times["to"] - at == timedelta.resolution))
+            except _Unseen as unseen:
+                return _explained(scope, unseen, name)
+        (first, old), (last, new) = sides
+        note = part("note", message=joined("Between the observations at", first, "and", last))
+        lines = list(difflib.unified_diff(old, new, lineterm="", n=4))[3:]
+        return note + (part("code", lines=lines, is_diff=True) if lines else part("empty", message="Nothing differs."))
+
+    return Panel("difference", "Difference", None, draw)
+
+
+def _explained(scope: Scope, unseen: _Unseen, parameter: str) -> Markup:
+    nearest = unseen.nearest and anchor(unseen.nearest, scope.links.here(**{parameter: unseen.nearest}))
+    return part(
+        "empty", message=joined(unseen.reason, *(["The nearest observation is at", nearest] if nearest else []))
+    )
+
+
+def _document(scope: Scope, node: Row, at: datetime, *, may_be_old: bool = False) -> tuple[datetime, list[str]]:
+    """The time of the observation that speaks for `at`, and the lines of the node's YAML then."""
+    if at < node["first_seen_at"]:
+        raise _Unseen(f"The node had not been seen by {text(at)}.", node["first_seen_at"])
+    if node["gone_at"] and at >= node["gone_at"]:
+        raise _Unseen(f"The node was gone by {text(node['gone_at'])}.", node["last_seen_at"])
+    [near] = scope.reader.rows(sql(scope, "observation", at=at).sql)
+    if not near["before"]:
+        raise _Unseen(f"The record of {text(at)} was pruned.", near["after"])
+    if at > near["before"] and not may_be_old:
+        gaps = scope.reader.rows(sql(scope, "coverage", start=at, stop=at).sql)
+        if at > now() or any(row["is_gap"] for row in gaps):
+            nearest = min(filter(None, near.values()), key=lambda time: abs(time - at))
+            raise _Unseen(f"Nobody observed the cluster at {text(at)}.", nearest)
+    for document in documents_at(scope.reader, PRIMARY.name, node["cluster"], at, node["node_name"]):
+        if (document["metadata"].get("uid") or node["node_name"]) == node["node_uid"]:
+            return near["before"], _ESCAPE.sub(_unescaped, as_yaml(document)).splitlines()
+    raise _Unseen(f"The node was not there at {text(at)}.", None)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """The emitter spells all but ASCII as escapes. Those that would not show, or would reorder the line, stay so."""
+    letter = chr(int(escape[escape.lastindex], 16)) if escape.lastindex else "\0"
+    return letter if letter.isprintable() else escape[0]

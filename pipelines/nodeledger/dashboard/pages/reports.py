@@ -1,0 +1,76 @@
+"""Any report, with its options as parameters. A new report or option shows here with no edit."""
+
+from dataclasses import replace
+
+from markupsafe import Markup
+from starlette.exceptions import HTTPException
+
+from nodeledger.analytics.answers import Answer, prepare_report, run_report
+from nodeledger.analytics.reports import Report, report_named, reports
+from nodeledger.analytics.request import OPTIONS
+from nodeledger.dashboard import counts
+from nodeledger.dashboard.links import Links, Parameter
+from nodeledger.dashboard.markup import anchor, part
+from nodeledger.dashboard.panel import Page, Panel
+from nodeledger.dashboard.queries import Query
+from nodeledger.dashboard.scope import Scope, choosing_clusters
+from nodeledger.dashboard.source import PageReader
+from nodeledger.dashboard.tables import Table
+from nodeledger.errors import UsageError
+
+_OF_THE_PAGE = ("page", "csv", "panel")
+_HINTS = {"cluster": "prod-*", "tag": "KEY=VALUE", "label": "KEY=VALUE", "from": "7d", "to": "now", "step": "1d"}
+
+
+def index(scope: Scope) -> Page:
+    chosen: dict[str, Parameter] = {"cluster": scope.globs, "tag": scope.tags}
+    cards = [(name, each.question, scope.links.bare(f"reports/{name}", chosen)) for name, each in reports().items()]
+    about = 'Each gives the rows of "nodeledger report", as a table, as CSV or as JSON.'
+    panel = Panel("reports", "Questions", None, lambda _: part("cards", cards=cards), about=about)
+    return Page("Reports", [panel], filters=("cluster", "tag"))
+
+
+def answer(reader: PageReader, links: Links, name: str, *, with_rows: bool = True) -> Answer:
+    options = {key: links.query.getlist(key) for key in links.query if key not in _OF_THE_PAGE}
+    with choosing_clusters():
+        return (run_report if with_rows else prepare_report)(reader, _named(name).name, options)
+
+
+def page(scope: Scope, name: str) -> Page:
+    report, links = _named(name), scope.links
+    panel = Panel(report.name, report.question, None, lambda _: part("empty", message=""), form=_form(scope, report))
+    shown = Page(report.name, [panel], "Reports", [("Reports", links.to("reports"))], filters=(), warnings=[])
+    try:
+        found = answer(scope.reader, links, name, with_rows=False)
+    except UsageError as error:  # The form stays, so that the option can be given or mended.
+        message = part("empty", message=str(error))
+        return replace(shown, panels=[replace(panel, view=lambda _: message)], status=400 if links.query else 200)
+    columns = [column[0] for column in scope.reader.query(f"describe {found.query.sql}").fetchall()]
+    panel = replace(
+        panel,
+        source=Query(found.query.sql),
+        view=Table({column: column for column in columns}, counts.linked(scope, found, columns)),
+        empty="There are no rows." if found.is_told else "There are no rows, but not everything was observed.",
+        about=" ".join(found.notes),
+        downloads=[anchor(form.upper(), links.here(f".{form}", panel=None)) for form in ("csv", "json")],
+    )
+    return replace(shown, panels=[panel], warnings=found.warnings)
+
+
+def _named(name: str) -> Report:
+    try:
+        return report_named(name)
+    except UsageError as error:
+        raise HTTPException(404, str(error)) from None
+
+
+def _form(scope: Scope, report: Report) -> Markup:
+    hints = _HINTS | {"by": report.by.replace(" ", ",") or ",".join(report.groups.split()[:2]) or "a tag"}
+    hints |= {"from": report.range if report.range != "0s" else ""}
+    hints |= {name: value if isinstance(value, str) else value[0] for name, value in report.example.items()}
+    fields = [
+        {"name": flag, "label": flag, "hint": hints.get(flag, "")}
+        for flag, *_ in OPTIONS.values()
+        if flag in ("cluster", "tag", "by") or f"--{flag}" in report.flags
+    ]
+    return part("controls", links=scope.links, fields=fields, button="Run")

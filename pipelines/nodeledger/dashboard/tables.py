@@ -1,0 +1,93 @@
+"""Rows as a table. A column's name says how it is drawn, so any report's clusters and nodes become links."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from markupsafe import Markup
+
+from nodeledger.dashboard.links import Parameter
+from nodeledger.dashboard.markup import UNKNOWN, anchor, badge, html, joined, part
+from nodeledger.dashboard.scope import Scope
+from nodeledger.dashboard.source import Row
+
+Cell = Callable[[Row], Any]
+"""Gives what a row shows in a column. Anything but `Markup` is escaped."""
+_STATUSES = ("state", "status", "finding", "skew_status")
+_UNKNOWN_IF_NULL = ("nodes", "ready_nodes", "gpus", "gpu_count", "gpu_hours", "physical", "server_version", "pool")
+# The columns that the Nodes page can filter by.
+_PLACES = ("cluster", "pool", "zone", "instance_type", "capacity_type")
+_LONGEST_ON_ONE_LINE = 30
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Mapping[str, str]
+    """Each column's name and heading."""
+    cells: Mapping[str, Cell] = field(default_factory=dict)
+    """For the columns that show more than their value."""
+    rows: int = 10
+    """How many the panel shows beside others."""
+    sorts: Mapping[str, tuple[str, str | None]] = field(default_factory=dict)
+    """For the columns that can be sorted by: the address that does so, and the order that the column is in."""
+
+    def draw(self, scope: Scope, rows: Sequence[Row]) -> Markup:
+        columns = {name: heading for name, heading in self.columns.items() if name in self.cells or name in rows[0]}
+        if scope.links.path.startswith("/clusters/"):
+            columns.pop("cluster", None)
+        drawn = {
+            name: [html(self.cells.get(name, partial(_cell, scope, name))(row)) for row in rows] for name in columns
+        }
+        # A report, whose headings are its columns' names, keeps even the columns that are blank.
+        columns = {name: heading for name, heading in columns.items() if any(drawn[name]) or heading == name}
+        kinds = [_kind(name, [row.get(name) for row in rows], drawn[name]) for name in columns]
+        lines = zip(*(drawn[name] for name in columns), strict=True)
+        return part("table", columns=columns, kinds=kinds, lines=lines, sorts=self.sorts)
+
+
+def _kind(column: str, values: list[Any], cells: list[Markup]) -> str:
+    if any(type(value) in (int, float, Decimal, timedelta) for value in values):
+        return "number"
+    is_short = column == "cluster" or all(len(cell.striptags()) <= _LONGEST_ON_ONE_LINE for cell in cells)
+    return "short" if is_short else "long"
+
+
+def _cell(scope: Scope, column: str, row: Row) -> Any:
+    if (value := row[column]) is None:
+        return UNKNOWN if column in _UNKNOWN_IF_NULL else ""
+    if column == "cluster" and value in scope.known:
+        return cluster(scope, value, flag_stale="state" not in row or "node_name" in row)
+    if column == "node_name" and row.get("cluster") in scope.known:
+        return anchor(value, node_address(scope, row))
+    return badge(value) if column in _STATUSES and isinstance(value, str) else value
+
+
+def cluster(scope: Scope, name: str, *, flag_stale: bool = True) -> Markup:
+    """What a stale cluster's row says may be over."""
+    link = part("cluster", name=name, short=scope.short_names[name], address=scope.links.cluster(name))
+    is_stale = flag_stale and scope.known[name]["state"] == "stale" and not scope.until
+    return joined(link, Markup('<span class="flag">stale</span>') if is_stale else None)
+
+
+def node_address(scope: Scope, row: Row) -> str:
+    """The row's node at the row's time, to the microsecond. One that went then opens as it was last seen."""
+    at: datetime | None = row.get("observed_at")
+    if row.get("event") in ("removed", "record_ended") and at:
+        at = None if "node_uid" in row else at - timedelta.resolution
+    return scope.links.node(row["cluster"], row.get("node_uid") or row["node_name"], at=at)
+
+
+def nodes(scope: Scope, column: str = "nodes", **filters: Parameter | Cell) -> Cell:
+    """A count, as a link to the nodes that it counts: those in the row's cluster, pool and so on, and `filters`."""
+
+    def cell(row: Row) -> Any:
+        if not row[column]:
+            return UNKNOWN if row[column] is None else 0
+        own = {name: row[name] for name in _PLACES if name in row}
+        own |= {name: value(row) if callable(value) else value for name, value in filters.items()}
+        return anchor(row[column], scope.links.machines(**own))
+
+    return cell

@@ -1,0 +1,1 @@
+"""Lists from API servers: logins, requests, deadlines and snapshots of many clusters."""

@@ -1,0 +1,1 @@
+"""Bills and price lists, read as people export and save them."""

@@ -1,0 +1,141 @@
+"""Following many clusters, and writing ordinary snapshots to the inbox at a bounded rate."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from nodeledger.config import Config
+from nodeledger.errors import NodeledgerError
+from nodeledger.extract.api.client import Client
+from nodeledger.extract.api.clock import ServerClock, clock_warnings
+from nodeledger.extract.api.deadline import Stopped
+from nodeledger.extract.api.failure import Failure
+from nodeledger.extract.api.fleet import ExtractResult
+from nodeledger.extract.api.login import Logins
+from nodeledger.extract.api.outcomes import some, warnings_about
+from nodeledger.extract.api.targets import Target
+from nodeledger.extract.watch.cache import Cache, cache_for
+from nodeledger.extract.watch.follow import Fingerprint, Follower, Following
+from nodeledger.kinds import KINDS
+from nodeledger.warehouse.inbox import Attempt, Entry, Inbox
+
+_ROUND_SECONDS = 1.0
+
+
+@dataclass
+class _Writer:
+    cache: Cache
+    clock: ServerClock
+    not_before: float = 0
+
+    def write(self, inbox: Inbox, interval: float) -> Iterator[Entry]:
+        """A snapshot that the inbox refuses is kept, and is the next to be written."""
+        for due in self.cache.due():
+            self.not_before = time.monotonic() + interval
+            entry = inbox.put(due.attempt, due.documents())
+            if entry.attempt.status == "failed":  # The list that ends an outage need not wait.
+                self.not_before = 0
+            yield entry
+
+
+def watch(
+    targets: Sequence[Target],
+    inbox: Inbox,
+    config: Config,
+    fingerprint: Fingerprint,
+    stop: threading.Event,
+    *,
+    interval: float,
+    resync: float,
+    timeout: float,
+) -> Iterator[ExtractResult]:
+    """Yield what was written, about once a second. When `stop` is set, write all that is pending, and end.
+
+    A kind in a cluster has its snapshots written once in `interval` seconds, and is listed afresh every `resync`.
+    """
+    polling: deque[tuple[Cache, Failure]] = deque()
+    crashes: list[Exception] = []
+    ending, logins = threading.Event(), Logins()
+    listing = threading.Semaphore(config.parallel)
+    shared = Following(config, timeout, resync, fingerprint, listing, ending, lambda *news: polling.append(news))
+
+    def follow(client: Client, cache: Cache, nodes_listed: threading.Event) -> None:
+        try:
+            with client:
+                Follower(client, cache, shared, nodes_listed).run()
+        except Stopped:
+            pass
+        except Exception as error:
+            crashes.append(error)
+
+    lists = [replace(KINDS[name], selectors=(one,)) for name in config.collected_kinds for one in KINDS[name].selectors]
+    writers, threads = [], []
+    for target in targets:
+        nodes_listed = threading.Event()
+        for kind in lists:
+            client, cache = Client(target, logins), cache_for(target.name, kind)
+            writers.append(_Writer(cache, client.clock))
+            threads.append(threading.Thread(target=follow, args=(client, cache, nodes_listed), daemon=True))
+    try:
+        for thread in threads:
+            thread.start()
+        yield from _rounds(writers, inbox, interval, polling, lambda: stop.is_set() or bool(crashes))
+    finally:
+        ending.set()
+        logins.plugins.wait()  # The threads are not joined: one that is blocked on a stream ends with the stream.
+        flushed, refusals = _write(writers, inbox, interval)
+        if refusals:
+            raise refusals[0]
+    yield ExtractResult(flushed, [])
+    if crashes:
+        raise crashes[0]
+
+
+def _write(writers: Iterable[_Writer], inbox: Inbox, interval: float) -> tuple[list[Entry], list[Exception]]:
+    entries: list[Entry] = []
+    refusals: list[Exception] = []
+    for writer in writers:
+        try:
+            entries.extend(writer.write(inbox, interval))
+        except (OSError, NodeledgerError) as error:
+            refusals.append(error)
+    return entries, refusals
+
+
+def _rounds(
+    writers: list[_Writer],
+    inbox: Inbox,
+    interval: float,
+    polling: deque[tuple[Cache, Failure]],
+    is_over: Callable[[], bool],
+) -> Iterator[ExtractResult]:
+    latest: dict[str, Attempt] = {}
+    said: set[str] = set()
+    corrected: set[str] = set()
+    next_complaint = 0.0
+    while True:
+        end = time.monotonic() + min(interval, _ROUND_SECONDS)
+        while time.monotonic() < end:
+            if is_over():
+                return
+            time.sleep(0.05)  # Event.wait takes a lock that a signal handler's Event.set would wait on for ever.
+        due = [writer for writer in writers if writer.not_before <= time.monotonic() or writer.cache.is_full]
+        entries, refusals = _write(due, inbox, interval)
+        attempts = [entry.attempt for entry in entries]
+        latest |= {attempt.cluster: attempt for attempt in attempts if attempt.is_primary}
+        others = [attempt for attempt in attempts if not attempt.is_primary]
+        warnings = [warning for warning in warnings_about([*latest.values(), *others]) if warning not in said]
+        said.update(warnings)
+        corrections = {w.cache.cluster: by for w in writers if w.cache.kind.is_primary and (by := w.clock.correction())}
+        warnings += clock_warnings({cluster: by for cluster, by in corrections.items() if cluster not in corrected})
+        corrected.update(corrections)
+        if polled := [polling.popleft() for _ in range(len(polling))]:
+            clusters, kinds = (some(cache.cluster for cache, _ in polled), some(cache.kind.name for cache, _ in polled))
+            warnings.append(f"{clusters}: {kinds} cannot be watched, and will be polled instead: {polled[0][1]}")
+        for cause in {str(getattr(error, "strerror", None) or error) for error in refusals}:
+            if time.monotonic() >= next_complaint:
+                next_complaint = time.monotonic() + interval
+                warnings.append(f"the inbox cannot be written: {cause}. Snapshots are held in memory until it can.")
+        yield ExtractResult(entries, warnings)

@@ -1,0 +1,1 @@
+"""Whole jobs that join an extractor to the load."""

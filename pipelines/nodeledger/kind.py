@@ -1,0 +1,155 @@
+"""What there is to declare about a kind of Kubernetes object. Each kind's declaration is a module in `kinds/`."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from nodeledger.tables import OF_KINDS, TABLES, Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Json = dict[str, Any]
+Rows = dict[str, list[Json]]
+"""One object's rows, by table. Objects have most of their rows in common and share them, so a row is never changed."""
+Derive = Callable[[Json], Json]
+"""Gives the derived columns of a row, under the rules in force."""
+
+_IDENTITY = ("apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid")
+_PATH_STEP = re.compile(r"\[([^\]]+)\]|([^.\[]+)")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Kind:
+    """A path below is like `spec.containers.image`. It passes through lists, and a key with dots goes in brackets."""
+
+    name: str
+    name_in_api: str = ""
+    """What the API calls it, where that is the name of another kind here."""
+    group: str
+    versions: tuple[str, ...]
+    """Newest first. The first that a cluster serves is listed."""
+    plural: str
+    is_namespaced: bool = False
+    selectors: tuple[str, ...] = ("",)
+    """Field selectors, each listed by itself. Only an append-only kind may have several."""
+
+    is_default: bool = True
+    """Whether it is collected when the config does not name it."""
+    is_primary: bool = False
+    """Its list is the observation of a cluster: it is read first, and a cluster fails or is fresh with it."""
+    is_denial_expected: bool = False
+    """It is collected by default, but rights granted for an earlier release do not cover it.
+
+    A 403 is then a row of the ledger and no warning, `watch` asks again only at each resync, and `status` says what to
+    grant.
+    """
+    is_busy: bool = False
+    """Its objects come and go too often for each to be worth a snapshot, so `watch` writes it only once an interval."""
+
+    select: Callable[[Json], Json | None] | None = None
+    """Runs at extraction, and gives the document to keep, or None. It is to a file what `selectors` are to a list."""
+    allow: tuple[str, ...] = ()
+    """If there are any, the only paths that leave the extractor, beside those that identify the object."""
+    volatile: tuple[str, ...] = ()
+    """Paths that are not content, beside the heartbeats and the bookkeeping in metadata. They pass through no list."""
+    stand_in_uid: str = "{kind}/{namespace}/{name}"
+    """The identity of an object that has no uid."""
+    has_nested_keys: bool = False
+    """It declares other objects' labels and annotations, to which the ignore and redact lists apply too."""
+    label_columns: tuple[tuple[str, str], ...] = ()
+    """Each column of its root table that only repeats one of its own labels, with the key, so that `scrub` finds it."""
+
+    table: str
+    """Its root table in `schemas/tables/`, whose role says whether the kind has history or is append-only.
+
+    `get` rebuilds a document from the columns' paths, unless `sql/macros/<table>_documents.sql` says how, and shows the
+    plain columns, unless `sql/get/<table>.sql` chooses others.
+    """
+    rows: Callable[[Json, Derive], Rows] | None = None
+    """Takes a document apart. By default, each column is filled from its path, and the rest goes to `extra`."""
+    compute: "Callable[[str, pl.DataFrame], pl.DataFrame] | None" = None
+    """Fills those columns of a table that are best computed a whole column at a time."""
+
+    short_names: tuple[str, ...] = ()
+    """For `get`."""
+    is_in_diff: bool = True
+    """Whether `diff` compares its documents field by field."""
+    recognise: Callable[[Json], bool] | None = None
+    """Whether a saved document that names no kind is one of these."""
+    has_common_name: bool = False
+    """Other API groups have a kind of this name, so a saved document must name its group."""
+    other_groups: tuple[str, ...] = ()
+    """Other API groups that show the same objects. They are not listed, but saved ones are read through `select`."""
+    own_time: Callable[[Json], int | None] | None = None
+    """When a saved document last happened, in microseconds since 1970. The newest dates the file's snapshot of them."""
+    always_in: str = ""
+    """A namespace that has some in every cluster, by which a saved list of too few namespaces shows."""
+
+    @property
+    def api_kind(self) -> str:
+        return self.name_in_api or self.name
+
+    @property
+    def root(self) -> Table:
+        return TABLES[self.table]
+
+    @property
+    def tables(self) -> list[Table]:
+        """The root first, and then the tables that name it as theirs."""
+        return [table for table in OF_KINDS.values() if table.root == self.table]
+
+    @property
+    def is_append_only(self) -> bool:
+        return self.root.role == "append_only"
+
+    @property
+    def resource(self) -> str:
+        """Its name in a grant of rights, such as `nodepools.karpenter.sh`."""
+        return f"{self.plural}.{self.group}".rstrip(".")
+
+    def api_version(self, version: str) -> str:
+        return f"{self.group}/{version}" if self.group else version
+
+    def list_paths(self) -> list[str]:
+        return [f"/{'apis' if self.group else 'api'}/{self.api_version(v)}/{self.plural}" for v in self.versions]
+
+    def extract(self, document: msgspec.Raw) -> msgspec.Raw | None:
+        """What may enter the inbox of a document, if anything. Every way in calls this."""
+        if not (self.select or self.allow):
+            return document
+        kept: Json | None = msgspec.json.decode(document, type=dict)
+        if self.select and kept is not None:
+            kept = self.select(kept)
+        if kept is None:
+            return None
+        return msgspec.Raw(msgspec.json.encode(_allowed(kept, self._allow_tree) if self.allow else kept))
+
+    @cached_property
+    def _allow_tree(self) -> Json:
+        """Each key that is allowed, with what is allowed under it, or None for everything."""
+        tree: Json = {}
+        for *parents, leaf in sorted(map(steps, (*_IDENTITY, *self.allow)), key=len, reverse=True):
+            branch = tree
+            for key in parents:
+                branch = branch.setdefault(key, {})
+            branch[leaf] = None
+        return tree
+
+
+def steps(path: str) -> list[str]:
+    return [bracketed or bare for bracketed, bare in _PATH_STEP.findall(path)]
+
+
+def _allowed(value: Any, tree: Json) -> Any:
+    if type(value) is list:
+        return [_allowed(element, tree) for element in value]
+    if type(value) is not dict:  # It has none of the fields that are allowed here, and could be anything.
+        return None
+    return {
+        key: value[key] if under is None else _allowed(value[key], under) for key, under in tree.items() if key in value
+    }

@@ -1,0 +1,62 @@
+"""Bringing a warehouse to this release's format, tables and columns, within the commit of whatever writes first."""
+
+from functools import partial
+
+from nodeledger.errors import NodeledgerError
+from nodeledger.flatten.derive import INPUTS, Deriver
+from nodeledger.flatten.fields import take_from_extra
+from nodeledger.flatten.rules import built_in_rules, format_1_gpu_rules
+from nodeledger.kind import Json
+from nodeledger.load.rewrite import rewrite_rows
+from nodeledger.package_data import schema_data
+from nodeledger.tables import TABLES, Table
+from nodeledger.warehouse.manifest import FORMAT
+from nodeledger.warehouse.stored import with_declared_columns
+from nodeledger.warehouse.transaction import Transaction
+
+
+def migrate(tx: Transaction) -> list[str]:
+    """Returns what to tell the user once the transaction is committed."""
+    base, manifest = tx.base, tx.manifest
+    manifest.format, manifest.columns = FORMAT, base.columns | {name: table.names for name, table in TABLES.items()}
+    if base.format == 1:
+        manifest.user_rules = max(0, len(base.rules) - schema_data("format_1")["built_in_rules"])
+        manifest.rules = [*base.rules, *format_1_gpu_rules()]
+    for name, table in TABLES.items():
+        if name not in manifest.files:
+            tx.empty(name)
+        elif base.columns_of(name) != table.names:
+            tx.including_pruned(name, partial(add_columns, tx, table, base.columns_of(name)))
+    if base.format == FORMAT:
+        return []
+    return [
+        f"{tx.warehouse} was migrated from format {base.format} to {FORMAT}. Collectors of release 78dcf29 refuse it, "
+        "so any that are left must be upgraded now. It keeps its rules for the derived columns: "
+        '"nodeledger rederive" adopts this release\'s, which know more providers and count divided GPUs as cards.'
+    ]
+
+
+def add_columns(tx: Transaction, table: Table, had: list[str]) -> None:
+    """Rewrite a table whose files have the columns `had`, filling the new ones from what is stored."""
+    if unknown := [name for name in had if name not in table.names]:
+        raise NodeledgerError(
+            f"{tx.warehouse}: {table.name} has the column {unknown[0]}, which this release does not know and would "
+            "drop. Upgrade nodeledger."
+        )
+    tx.rewrite(tx.connection, table.name, tx.manifest.files[table.name], with_declared_columns(table, had, "from file"))
+    new = [column for column in table.columns if column.name not in had]
+    moved, derived = [column for column in new if column.path], [column.name for column in new if column.derived]
+    # The other columns keep the rules that their rows were derived by.
+    rules = tx.manifest.rules
+    tx.manifest.rules = rules + [rule for rule in built_in_rules() if rule.column in derived and rule not in rules]
+    derive = Deriver(tx.manifest.rules)
+
+    def filled(row: Json) -> Json:
+        found = derive(row) if derived else {}
+        return {name: found[name] for name in derived} | (take_from_extra(moved, row) if moved else {})
+
+    if read := [*(INPUTS if derived else []), *(["extra"] if moved else [])]:
+        rewrite_rows(tx, table, list(dict.fromkeys([*read, *(column.name for column in new)])), filled)
+    if any(not (column.path or column.derived or column.fill) for column in new):
+        # Only flattening can fill such a column, and an object whose fingerprint is known is not flattened.
+        tx.empty("fingerprints")

@@ -1,0 +1,326 @@
+"""nodeledger.duckdb: a copy of the warehouse for tools that open a DuckDB file. It can be deleted at any time.
+
+With real tables, `T` holds the open rows and `internal.T_ended` the others. The file records which Parquet files it was
+filled from, so a refresh redoes only what they changed, however many commits it missed.
+"""
+
+import glob
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import duckdb
+import msgspec
+
+from nodeledger.errors import NodeledgerError
+from nodeledger.tables import PUBLIC, Table
+from nodeledger.warehouse import catalog
+from nodeledger.warehouse.engine import Connection, literal, no_rows, open_engine, scalar, scan, timestamp
+from nodeledger.warehouse.location import DUCKDB_FILE
+from nodeledger.warehouse.manifest import DataFile
+from nodeledger.warehouse.transaction import Transaction, end_column
+
+
+class _State(msgspec.Struct):
+    recipe: str
+    """When this changes, the file is made anew."""
+    files: dict[str, list[DataFile]]
+
+
+class DuckDBFile:
+    """Used in a `with` block around a transaction. The work is done on another thread, and shows only at `publish`."""
+
+    def __init__(self, tx: Transaction, named_path: str | None) -> None:
+        self._tx, self._folder, self._mode = tx, tx.warehouse.storage.folder, tx.manifest.settings.duckdb
+        self._path = Path(named_path) if named_path else self._folder / DUCKDB_FILE if self._folder else None
+        usual = self._folder and os.path.realpath(self._folder / DUCKDB_FILE)
+        self._is_named = bool(named_path and os.path.realpath(named_path) != usual)
+        self._refusal = self._why_not()
+        if self._refusal:
+            self._path = None
+        self._cursor, self._background = tx.connection.cursor(), ThreadPoolExecutor(1)
+        self._elsewhere: TemporaryDirectory[str] | None = None
+        self._blank: Future[Path] | None = None
+        self._staged: Future[Callable[[], None]] | None = None
+
+    def __enter__(self) -> Self:
+        # Binding every view takes a second, and flattening leaves a core idle.
+        if self._mode == "tables" and self._path and not self._path.exists():
+            self._blank = self._background.submit(self._make_blank)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._background.shutdown()
+        self._cursor.close()
+        if self._elsewhere:
+            self._elsewhere.cleanup()
+
+    def record_path(self) -> None:
+        """Call before the commit, so that no copy is written that the manifest does not name."""
+        if not (self._path and self._is_named):
+            return
+        path, manifest = self._path.resolve(), self._tx.manifest
+        if self._mode != "tables":
+            if not os.path.exists(path) or os.path.exists(_note(self._path)):
+                manifest.duckdb_paths = [other for other in manifest.duckdb_paths if other != str(path)]
+        elif str(path) not in manifest.duckdb_paths:
+            with suppress(duckdb.Error):  # It is locked, so this load will not write it either.
+                if not os.path.exists(path) or _is_ours(path):
+                    manifest.duckdb_paths = [*manifest.duckdb_paths, str(path)]
+
+    @contextmanager
+    def staging(self) -> Iterator[None]:
+        """Take in the transaction's tables, which must not change any more, while the block runs."""
+        if self._path and self._mode == "tables":  # Views are bound to parquet/, so they wait for it.
+            self._staged = self._background.submit(self._stage, self._path)
+        yield
+        if self._staged:
+            wait([self._staged])
+
+    def publish(self) -> str | None:
+        """Call once the transaction is committed and mirrored. Returns a warning if the copy is left behind."""
+        if self._path is None:
+            return self._refusal
+        try:
+            show = self._staged.result() if self._staged else self._stage(self._path)
+            show()
+            if self._is_named and self._folder:
+                _delete(self._folder / DUCKDB_FILE)  # It would never be updated or scrubbed again.
+        except _Foreign:
+            return (
+                f"{self._path} is damaged, or is not a file that nodeledger made, so it is left alone. "
+                "Delete it, or name another in duckdb_path. The load is safe in Parquet."
+            )
+        except (duckdb.Error, OSError, NodeledgerError) as error:
+            cause = "another program has it open" if is_locked(error) else str(error)
+            return f"{self._path} is behind: {cause}. The load is safe in Parquet, and the next one updates the copy."
+        return None
+
+    def _why_not(self) -> str | None:
+        if self._path is None or self._mode == "none":
+            return None
+        if self._mode == "views" and self._folder is None:
+            return f'{self._path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
+        if any("\\" in path.absolute().as_posix() for path in (self._path, self._tx.scratch)):
+            return (
+                f"{self._path} is not written: DuckDB opens no database in a folder whose path has a backslash. "
+                'Rename the folder, or set duckdb = "none".'
+            )
+        return None
+
+    def _stage(self, path: Path) -> Callable[[], None]:
+        """Returns the step that makes the work show."""
+        # Free blocks would keep a scrubbed value, and views hold absolute paths.
+        views = self._mode == "views" and str(self._folder)
+        recipe = msgspec.json.encode([self._mode, catalog.digest(), self._tx.manifest.last_scrub, views]).decode()
+        if self._mode == "none":
+            if not self._is_named or (path.exists() and _is_ours(path)):
+                return partial(_delete, path)
+            if str(path.resolve()) in self._tx.manifest.duckdb_paths:
+                raise _Foreign
+            return lambda: None
+        if views and path.exists() and _note(path).exists() and _note(path).read_text() == recipe:
+            return lambda: None
+        if not self._blank and path.exists():
+            is_ours = not self._is_named
+            try:
+                opened = self._attach(path)
+                is_ours |= bool(self._cursor.execute("select state from internal.state").fetchall())
+                if self._fill(recipe) and not views:
+                    return partial(self._commit_or_drop, opened, path)
+            except duckdb.Error as error:  # A damaged file is made anew.
+                if is_locked(error):
+                    raise
+            if not is_ours:
+                raise _Foreign
+            self._cursor.close()
+            self._cursor = self._tx.connection.cursor()
+            self._cursor.execute("detach database if exists copy")
+        fresh = self._blank.result() if self._blank else self._make_blank()
+        self._fill(recipe)
+        self._commit()
+
+        def move() -> None:
+            _delete(path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _move(fresh, path)
+            if views:
+                _note(path).write_text(recipe)
+
+        return move
+
+    def _attach(self, path: Path) -> Path:
+        """Returns the file that was opened.
+
+        DuckDB takes a `?` for the start of a URL's query, and can write to no database whose path has one. Such a file
+        is worked on in the system's temporary folder.
+        """
+        if "?" in str(path.resolve()):
+            self._elsewhere = self._elsewhere or TemporaryDirectory(prefix="nodeledger-")
+            original, path = path, Path(self._elsewhere.name, f"{uuid.uuid4().hex}.duckdb")
+            if original.exists():
+                shutil.copyfile(original, path)
+        # Small row groups keep a checkpoint from rewriting much more than was added.
+        options = "storage_version 'v1.4.0', row_group_size 16384"
+        self._cursor.execute(f"attach {literal(str(path))} as copy ({options}); use copy; begin")
+        return path
+
+    def _make_blank(self) -> Path:
+        path = self._attach(self._tx.temporary("duckdb"))
+        _create(self._tx, self._cursor, is_named=self._is_named)
+        return path
+
+    def _fill(self, recipe: str) -> bool:
+        """False if the file was made to another recipe."""
+        stored = scalar(self._cursor, "select state from internal.state")
+        state = msgspec.json.decode(stored, type=_State) if stored else _State(recipe, {})
+        files = {name: self._tx.manifest.files[name] for name in PUBLIC}
+        if state.recipe == recipe and state.files != files:
+            for table in PUBLIC.values() if self._mode == "tables" else ():
+                _sync(self._tx, self._cursor, table, state.files.get(table.name, []))
+            updated = msgspec.json.encode(_State(recipe, files)).decode()
+            self._cursor.execute(f"update internal.state set state = {literal(updated)}")
+        return state.recipe == recipe
+
+    def _commit(self) -> None:
+        """A commit may live only in the .wal, and the file must work alone."""
+        self._cursor.execute("commit; checkpoint copy; use memory; detach copy")
+
+    def _commit_or_drop(self, opened: Path, path: Path) -> None:
+        try:
+            self._commit()
+        except duckdb.Error:  # Some damage shows only at a checkpoint, and then at every one.
+            _delete(path)
+            raise
+        if opened != path:
+            _move(opened, path)
+
+
+class _Foreign(Exception):
+    """duckdb_path names a file that may be the user's own."""
+
+
+def is_locked(error: Exception) -> bool:
+    return any(sign in str(error) for sign in ("Could not set lock", "file handle conflict", "used by another process"))
+
+
+def _is_ours(path: Path) -> bool:
+    """Raises if the file is locked."""
+    with closing(open_engine()) as connection:
+        try:
+            connection.execute(f"attach {literal(str(path))} as copy (type duckdb, read_only)")
+            return bool(connection.execute("select state from copy.internal.state").fetchall())
+        except duckdb.Error as error:
+            if is_locked(error):
+                raise
+            return False
+
+
+def _note(path: Path) -> Path:
+    """A BI tool may hold a file of views for ever, so its recipe is kept beside it."""
+    return path.with_name(f".{path.name}.views")
+
+
+def _delete(path: Path) -> None:
+    for file in (_note(path), path.with_name(f"{path.name}.wal"), path):
+        file.unlink(missing_ok=True)
+
+
+def _move(file: Path, to: Path) -> None:
+    """From another file system it is copied first, so that no reader opens half of it."""
+    Path(shutil.move(file, to.with_name(f".{to.name}.partial"))).replace(to)
+
+
+def _filled(table: Table) -> str:
+    """The real table that holds the open rows, or all of those that never end."""
+    return f"{table.name}_history" if table.role == "append_only" else table.name
+
+
+def _create(tx: Transaction, cursor: Connection, *, is_named: bool) -> None:
+    real = {_filled(table): table for table in PUBLIC.values()} if tx.manifest.settings.duckdb == "tables" else {}
+
+    def source(table: Table, whole: bool) -> str:
+        if real:
+            return f"select * from {table.name} union all select * from internal.{table.name}_ended"
+        pattern = f"parquet/{table.name}/{'' if whole else 'current'}*.parquet"
+        folder = tx.warehouse.storage.folder
+        return _scan_beside(folder, pattern) if folder and not is_named else scan([tx.warehouse.storage.url(pattern)])
+
+    cursor.execute("create schema internal; create table internal.state as select '' as state")
+    for name, table in real.items():
+        cursor.execute(f"create table {name} as {no_rows(table)}")
+        if table.role == "history":
+            cursor.execute(f"create table internal.{name}_ended as {no_rows(table)}")
+    catalog.install(cursor, (name for name in catalog.everything() if name not in real), source)
+    catalog.comment(cursor, real)
+
+
+def _scan_beside(folder: Path, pattern: str) -> str:
+    """A query for files beside the database that holds it, so that a copied warehouse reads its own.
+
+    A relative path would follow the working directory, and a view can learn where its database is only from
+    `temp_directory`, which by default is named after the one that was opened first. If that is another, as after
+    ATTACH, the query reads the folder that it was made in, and fails where that may be another warehouse's.
+    """
+    spill = "replace(current_setting('temp_directory'), '\\', '/')"
+    is_opened = f"ends_with({spill}, '/{DUCKDB_FILE}.tmp')"
+    beside = f"regexp_replace(left({spill}, -{len(f'/{DUCKDB_FILE}.tmp')}), '[*?[]', '[\\0]', 'g')"
+    root = f"case when {is_opened} then {beside} else {literal(glob.escape(str(folder)))} end"
+    made_at = ", ".join(literal(str(path / DUCKDB_FILE)) for path in (folder, folder.resolve()))
+    doubt = (
+        f"These views cannot tell which warehouse they belong to. Open {DUCKDB_FILE} by itself; or run "
+        '"nodeledger load" on each warehouse that was copied or moved, and attach them to an in-memory database.'
+    )
+    # It fails by a cast. With error(), DuckDB would refuse some queries over the view for their side effects.
+    return f"""
+        select * from read_parquet({root} || {literal(f"/{pattern}")}, hive_partitioning = false)
+        where (
+            select case
+                when case when {is_opened} then count(*) = 1 else count(*) = 0 or bool_or(path in ({made_at})) end
+                then 'true' else {literal(doubt)}
+            end::boolean
+            from duckdb_databases() where parse_filename(path) = '{DUCKDB_FILE}'
+        )
+    """
+
+
+def _sync(tx: Transaction, cursor: Connection, table: Table, had: list[DataFile]) -> None:
+    name, current = table.name, tx.manifest.current(table.name)
+    differing = set(had) ^ set(tx.manifest.files[name])
+    if not table.is_appended and (new := [file for file in current if file in differing]):
+        if touched := _objects_changed(tx, new, {f.name for f in had if f.span == "current" and f in differing}):
+            match = f"other.cluster = this.cluster and other.object = this.{table.key}"
+            cursor.execute(f"""
+                delete from {name} as this using ({touched}) as other where {match};
+                insert into {name} select * from ({tx.scan(new)}) as this semi join ({touched}) as other on {match}
+            """)
+        else:
+            cursor.execute(f"delete from {name}; insert into {name} {tx.scan(current)}")
+    if ranges := [(file.low, file.high) for file in differing if file.low and file.high]:
+        low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
+        target = _filled(table) if table.is_appended else f"internal.{name}_ended"
+        within = f"{end_column(name)} between {timestamp(low)} and {timestamp(high)}"
+        files = [file for file in tx.manifest.select(name, current=False, since=low) if file.low and file.low <= high]
+        cursor.execute(f"delete from {target} where {within}")
+        if files:
+            cursor.execute(f"insert into {target} {tx.scan(files)} where {within}")
+
+
+def _objects_changed(tx: Transaction, new: list[DataFile], gone: set[str]) -> str | None:
+    """A query for the objects whose open rows differ from the copy's, if this transaction's merges account for all."""
+    names, origins, tables = [file.name for file in new], set(), set()
+    while names:
+        if (name := names.pop()) in tx.lineage:
+            replaced, touched = tx.lineage[name]
+            names += replaced
+            tables.add(f"select cluster, object from memory.{touched}")
+        else:
+            origins.add(name)
+    return " union all ".join(tables) if origins == gone else None

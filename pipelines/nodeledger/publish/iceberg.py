@@ -1,0 +1,86 @@
+"""Publishing a commit as Iceberg tables over the warehouse's own files.
+
+PyIceberg runs in a process of its own. Its catalogs have no common timeout, and only a process can be ended in the
+middle of a call. Its logs, which may quote the catalog's secrets, go nowhere.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+
+from nodeledger.config import Iceberg
+from nodeledger.publish.iceberg_plan import CONNECTED, Answer, Plan, WantedTable
+from nodeledger.tables import SUMMARIES
+from nodeledger.times import now, parse_age
+from nodeledger.warehouse import catalog, iceberg_records
+from nodeledger.warehouse.iceberg_records import Snapshots
+from nodeledger.warehouse.location import Warehouse
+from nodeledger.warehouse.manifest import Manifest
+from nodeledger.warehouse.retention import GRACE
+
+
+def publish(warehouse: Warehouse, manifest: Manifest, settings: Iceberg) -> None:
+    """Bring the catalog to this commit, or record why that failed."""
+    storage = warehouse.storage
+    location = str(storage.folder.resolve()) if storage.folder else storage.location
+    url = (settings.location or (f"file://{location}" if storage.folder else location)).rstrip("/")
+    if url.startswith("az://"):
+        cause = "Iceberg's readers do not know az://. Give [iceberg] the warehouse's abfss:// URL as its location."
+        return iceberg_records.record_failure(storage, cause)
+    earlier, known = iceberg_records.records(storage), Snapshots()
+    for record in (record for record in earlier if record.is_done):
+        with suppress(OSError):
+            known |= iceberg_records.read(storage, record)
+    tables, expire_before = list(_tables(manifest)), now() - parse_age(settings.expire_after)
+    plan = Plan(
+        settings,
+        location,
+        url,
+        manifest.generation,
+        manifest.last_scrub,
+        manifest.catalog,
+        expire_before,
+        tables,
+        known,
+    )
+
+    files = [file.name for table in tables for file in table.files]
+    started = iceberg_records.write(storage, manifest.generation, {"next": files}, is_done=False)
+    answer, was_connected = _run(plan)
+    if answer.failure:
+        if not was_connected:  # However long a catalog is down, only the files that it already names are kept.
+            storage.delete([started])
+        return iceberg_records.record_failure(storage, answer.failure)
+    iceberg_records.write(storage, manifest.generation, answer.snapshots, is_done=True)
+    # A recent record that is only started may be that of another loader, still at work.
+    over = (r for r in earlier if r.is_done or r.generation < manifest.last_scrub or now() - r.written_at > GRACE)
+    return iceberg_records.clear(storage, [started, *(record.name for record in over)])
+
+
+def _tables(manifest: Manifest) -> Iterator[WantedTable]:
+    for name, (table, is_whole) in catalog.relations().items():
+        if is_whole:
+            docs = {column.name: column.doc for column in table.columns}
+            yield WantedTable(name, catalog.relation_doc(name), docs, manifest.files[table.name])
+    for name in SUMMARIES:
+        view = catalog.definitions()[name]
+        docs = catalog.usual_docs() | view.column_docs
+        if "stale_after" in docs:
+            docs["stale_after_seconds"] = f"In seconds. {docs['stale_after']}"
+        yield WantedTable(name, view.doc, docs, manifest.files[name])
+
+
+def _run(plan: Plan) -> tuple[Answer, bool]:
+    # -P keeps the working directory, which may hold anything, off the module path.
+    command = [sys.executable, "-P", "-m", "nodeledger.publish.iceberg_process"]
+    done = subprocess.run(command, input=msgspec.json.encode(plan), capture_output=True, check=False)
+    try:
+        answer = msgspec.json.decode(done.stdout.removeprefix(CONNECTED), type=Answer)
+    except msgspec.DecodeError:
+        is_late = b"Timeout (" in done.stderr
+        failure = f"PyIceberg ended with status {done.returncode}."
+        answer = Answer(failure=f"there was no answer within {plan.settings.timeout:g} s." if is_late else failure)
+    return answer, done.stdout.startswith(CONNECTED)

@@ -1,0 +1,35 @@
+"""How long a warehouse keeps what is no longer part of its history."""
+
+from datetime import datetime, timedelta
+
+from nodeledger.warehouse import iceberg_records
+from nodeledger.warehouse.manifest import Manifest, Prune
+from nodeledger.warehouse.storage import Storage
+
+GRACE = timedelta(hours=1)
+"""How long a reader may go on using a manifest that has been replaced."""
+UNDO_PERIOD = timedelta(days=7)
+FEED_PERIOD = timedelta(days=7)
+
+
+def needed_files(storage: Storage, manifest: Manifest, time: datetime) -> set[str]:
+    """Every data file that must still exist. The sweep deletes the others."""
+    in_grace = {name for name, at in manifest.superseded.items() if time - at < GRACE}
+    return manifest.file_names() | in_grace | iceberg_records.named_files(storage)
+
+
+def undoable(manifest: Manifest, time: datetime) -> list[Prune]:
+    """The prunes that can still be undone, oldest first. One cannot be undone without all that came after it."""
+    expired = [number for number, prune in enumerate(manifest.prunes, 1) if time - prune.pruned_at >= UNDO_PERIOD]
+    return manifest.prunes[max(expired, default=0) :]
+
+
+def superseded_by(manifest: Manifest, base: Manifest, time: datetime, grace: timedelta) -> dict[str, datetime]:
+    """The files that earlier manifests named and this one does not, while they are within their grace."""
+    dropped = {file.name: time for files in base.files.values() for file in files}
+    dropped |= {log.file.name: time for log in base.feed.logs}
+    for prune in base.prunes:
+        ended_at = min(time, prune.pruned_at + UNDO_PERIOD)
+        dropped |= {file.name: ended_at for files in prune.files.values() for file in files}
+    named = manifest.file_names()
+    return {name: at for name, at in (dropped | base.superseded).items() if name not in named and time - at < grace}

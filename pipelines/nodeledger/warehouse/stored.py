@@ -1,0 +1,26 @@
+"""A table's stored rows in the shape that this release declares, whether or not the warehouse has been migrated."""
+
+from collections.abc import Sequence
+
+from nodeledger.tables import Table
+from nodeledger.warehouse.engine import identifier, no_rows, scan
+from nodeledger.warehouse.manifest import DataFile, Manifest
+from nodeledger.warehouse.storage import Storage
+
+
+def stored_rows(storage: Storage, manifest: Manifest, table: Table, files: Sequence[DataFile], where: str = "") -> str:
+    """A query for some of a table's files. `where` may name the column `filename`."""
+    if not files:
+        return no_rows(table)
+    query = scan(storage.url(file.name) for file in files) + (f" where {where}" if where else "")
+    had = manifest.columns_of(table.name)
+    return query if had == table.names else with_declared_columns(table, had, query)
+
+
+def with_declared_columns(table: Table, had: Sequence[str], query: str) -> str:
+    """A column that the query's rows lack is its declared `fill`, else NULL."""
+    columns = (
+        identifier(c.name) if c.name in had else f"({c.fill or 'null'})::{c.sql_type} as {identifier(c.name)}"
+        for c in table.columns
+    )
+    return f"select {', '.join(columns)} from ({query})"

@@ -1,0 +1,13 @@
+-- A node that is as old as the threshold has GPUs that no pod can use.
+--
+-- threshold: 15m
+select
+    cluster, node_name,
+    format('{} physical, {} advertised, {} allocatable', coalesce(physical::varchar, 'unknown'), advertised, allocatable) as detail
+from gpu_inventory
+join cluster_cadence using (cluster)
+left join (select distinct cluster, node_name, true as is_open from findings where check_name = 'unusable_gpus' and ended_at is null)
+    using (cluster, node_name)
+where (status in ('not_allocatable', 'none_advertised') and coalesce(last_ok_at - created_at >= $threshold, true))
+    -- A node that is down has not got its GPUs back.
+    or (status = 'not_ready' and is_open)

@@ -1,0 +1,180 @@
+-- The rows of node_departures with gone_at from start to stop, both included. `only_names` narrows it to a list of
+-- node names. Without `with_coverage`, were_events_collected is NULL, which is faster.
+create macro node_departures_between(start, stop, only_names := null, with_coverage := true) as table
+with events as materialized (
+    select *, life_stage(reason) as stage
+    from kube_events_by_node(start, stop, only_names := only_names)
+),
+
+seen as materialized (
+    from node_lifetimes_since(utc(start))
+    where ended_by = 'removed' and gone_at between utc(start) and utc(stop)
+        and (only_names is null or list_contains(only_names::varchar[], node_name))
+),
+
+-- The intervals in which a node can have come and gone unseen.
+steps as (
+    select s.cluster, s.taken_at, s.next_at
+    from snapshot_steps_between((select coalesce(min(first_at), now()) from events where is_from_events), utc(stop)) as s
+    anti join cluster_breaks as b on b.cluster = s.cluster and b.taken_at = s.next_at
+    where s.status = 'ok' and s.next_status = 'ok'
+),
+
+reported as (
+    select
+        cluster, node_uid, node_name,
+        min(first_at) filter (stage in ('starting', 'joined')) as created_at,
+        min(first_at) as first_at,
+        max(last_at) as last_seen_at,
+        max(last_at) filter (stage = 'removed') as removed_at,
+        bool_or(stage = 'removed' or reason in (select name from departure_rules)) is true as has_ending,
+        -- A node that has only just joined can be missing from a list that seems later by another clock.
+        coalesce(removed_at, max(last_at) + case when has_ending then interval 0 minute else interval 5 minute end) as missing_from
+    from events
+    where is_from_events
+    group by cluster, node_uid, node_name
+    -- A kubelet that never registers reports too.
+    having has_ending or bool_or(is_by_uid or stage = 'joined')
+),
+
+unseen as (
+    select cluster, node_uid, node_name, created_at, last_seen_at, gone_at,
+        round(hours_between(created_at, coalesce(removed_at, last_seen_at)), 6) as lifetime_hours
+    from (
+        -- Each takes the first interval that ends at or after its time.
+        select *, min(taken_at) over from_then_on as step_started_at, min(next_at) over from_then_on as gone_at
+        from (from reported union all by name select *, next_at as missing_from from steps)
+        window from_then_on as (partition by cluster order by missing_from desc)
+    )
+    where node_uid is not null and missing_from > step_started_at - interval 5 minute
+        and gone_at between utc(start) and utc(stop) and first_at >= pruned_before('nodes')
+),
+
+departed as materialized (
+    select
+        d.*,
+        r.removed_at,
+        least(d.gone_at, r.removed_at) as ended_at
+    from (
+        select cluster, node_uid, node_name, pool, instance_type, zone, capacity_type, is_virtual, created_at,
+            last_seen_at, gone_at, lifetime_hours, removal_hint, false as is_from_events
+        from seen
+        union all by name
+        select *, starts_with(node_name, 'fargate-') as is_virtual, true as is_from_events
+        from unseen
+    ) as d
+    left join (select cluster, node_uid, max(last_at) as removed_at from events where stage = 'removed' group by all) as r
+        on r.cluster = d.cluster and r.node_uid = d.node_uid and (d.is_from_events or r.removed_at >= d.last_seen_at)
+),
+
+calm as materialized (
+    select n.cluster, n.node_uid, max(n.valid_to) as valid_to
+    from (from nodes_history semi join seen using (cluster, node_uid)) as n
+    anti join (from taints_history where removal_hint(key) is not null or key in (select name from departure_rules)) as t
+        on t.cluster = n.cluster and t.node_uid = n.node_uid and t.valid_from < n.valid_to and t.valid_to >= n.valid_to
+    where not n.unschedulable and n.deletion_requested_at is null
+    group by n.cluster, n.node_uid
+),
+
+-- The last observation in which a node showed no sign of leaving. Evidence that it outlived by an hour came to nothing.
+settled as (
+    select v.cluster, v.node_uid, s.taken_at as settled_at
+    from calm as v
+    join snapshot_steps_between((select coalesce(min(valid_to), now()) from calm), utc(stop)) as s
+        on s.cluster = v.cluster and s.next_at = v.valid_to
+),
+
+-- Each node's claim as last seen. A claim outlasts its node, and the next claim can have a node of the same name.
+last_claims as materialized (
+    select d.node_uid, d.last_seen_at, d.ended_at, d.removed_at, c.*
+    from departed as d
+    join node_claims_history as c on c.cluster = d.cluster and c.node_name = d.node_name
+    where coalesce(c.valid_to, 'infinity') > coalesce(d.created_at, d.last_seen_at)
+        and coalesce(c.created_at, c.valid_from) <= d.last_seen_at + interval 5 minute
+    qualify row_number() over (
+        partition by d.cluster, d.node_uid order by c.created_at desc nulls last, c.valid_from desc, c.uid
+    ) = 1
+),
+
+claims as materialized (
+    select c.*, coalesce(s.taken_at, c.valid_from) as confirmed_at
+    from last_claims as c
+    left join (
+        select cluster, taken_at, lead(taken_at) over (partition by cluster order by taken_at) as next_at
+        from snapshots_around('NodeClaim', (select least(min(valid_to), now()) from last_claims), timestamptz '9999-12-31')
+        where status in ('ok', 'retired')
+    ) as s on s.cluster = c.cluster and s.next_at is not distinct from c.valid_to
+),
+
+signs as (
+    select cluster, node_uid, 'event' as evidence_kind, reason as name, message, e.first_at as since, e.last_at as held_at,
+        concat('Event ', reason, ' from ' || source, ': ' || nullif(message, '')) as evidence
+    from events as e
+    join departed as d using (cluster, node_uid)
+    where e.is_by_uid or e.first_at <= d.ended_at + interval 5 minute
+    union all
+    select d.cluster, d.node_uid, 'taint', key, value, coalesce(added_at, valid_from), d.last_seen_at,
+        'Taint ' || taint_text(key, value, effect)
+    from taints_history as t
+    join departed as d on d.cluster = t.cluster and d.node_uid = t.node_uid and d.gone_at = t.valid_to
+    union all
+    select d.cluster, d.node_uid, 'condition', type, message, coalesce(last_transition_at, valid_from), d.last_seen_at,
+        concat('Condition ', type, ': ' || message)
+    from conditions_history as c
+    join departed as d on d.cluster = c.cluster and d.node_uid = c.node_uid and d.gone_at = c.valid_to
+    where c.status = 'True' and type in (select name from departure_rules where evidence_kind = 'condition')
+    union all
+    select cluster, node_uid, 'claim', 'DisruptionReason', disruption_reason, valid_from, confirmed_at,
+        'NodeClaim ' || name || ' has DisruptionReason ' || disruption_reason
+    from claims
+    where disruption_reason is not null
+    union all
+    select cluster, node_uid, 'claim', 'expireAfter', expire_after, expires_at, expires_at,
+        'NodeClaim ' || name || ' reached its expireAfter of ' || expire_after || ' at ' || api_time(expires_at)
+    from claims
+    where case
+        when deletion_requested_at is not null then deletion_requested_at between expires_at and expires_at + interval 1 hour
+        -- Over a longer silence, the node may well have gone before its time.
+        else expires_at <= ended_at and (removed_at is not null or expires_at <= last_seen_at + interval 24 hour)
+    end
+),
+
+causes as (
+    select s.cluster, s.node_uid, r.cause, s.evidence, s.since as evidence_at
+    from signs as s
+    join departure_rules as r using (evidence_kind, name)
+    left join settled using (cluster, node_uid)
+    left join (select cluster, node_uid, reason, max(last_at) as cancelled_at from events group by all) as x
+        on x.cluster = s.cluster and x.node_uid = s.node_uid and x.reason = r.cancelled_by
+    where (r.matching is null or regexp_matches(s.message, r.matching))
+        and regexp_matches(s.message, r.not_matching) is not true
+        and (settled_at is null or s.held_at + interval 1 hour >= settled_at)
+        and (x.cancelled_at is null or x.cancelled_at < s.held_at)
+    qualify row_number() over (partition by s.cluster, s.node_uid order by r.position, s.held_at desc, s.evidence desc) = 1
+)
+
+select
+    d.cluster,
+    d.node_uid,
+    d.node_name,
+    d.gone_at,
+    coalesce(w.cause, 'unknown') as cause,
+    w.evidence,
+    w.evidence_at,
+    coalesce(d.pool, c.pool, 'unknown') as pool,
+    coalesce(d.instance_type, c.instance_type, 'unknown') as instance_type,
+    coalesce(d.zone, c.zone, 'unknown') as zone,
+    coalesce(d.capacity_type, c.capacity_type, case when w.cause = 'interrupted' then 'spot' else 'unknown' end) as capacity_type,
+    d.lifetime_hours,
+    d.created_at,
+    d.last_seen_at,
+    d.removed_at,
+    d.removal_hint,
+    d.is_virtual,
+    d.is_from_events,
+    case when with_coverage then p.cluster is not null end as were_events_collected
+from departed as d
+left join causes as w using (cluster, node_uid)
+left join claims as c using (cluster, node_uid)
+left join (from event_coverage_between(utc(start), utc(stop)) where with_coverage) as p
+    on p.cluster = d.cluster and p.started_at < d.gone_at and d.gone_at <= p.ended_at

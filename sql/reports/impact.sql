@@ -1,0 +1,95 @@
+-- Which workloads were on the nodes that went bad or went away?
+--
+-- range: 7d
+-- needs: Pod
+-- note: A pod that came and went between two snapshots is not seen. Pods are collected only with extra_kinds = ["Pod"].
+with departed as materialized (
+    from node_departures_between($start, $stop, with_coverage := false)
+),
+
+-- A node is drained before it goes, so its pods are those that it had when it was last cordoned or tainted for removal.
+drains as (
+    select cluster, node_uid, gone_at, min(since) as since
+    from (
+        select cluster, node_uid, gone_at, max(valid_to) filter (not unschedulable) as since
+        from nodes_history
+        join (select cluster, node_uid, gone_at from departed) using (cluster, node_uid)
+        where valid_to <= gone_at
+        group by all
+        union all
+        select cluster, node_uid, gone_at, valid_from
+        from taints_history
+        join (select cluster, node_uid, gone_at from departed) using (cluster, node_uid)
+        where valid_to = gone_at and removal_hint(key) is not null
+    )
+    group by all
+),
+
+troubles as materialized (
+    select cluster, node_uid, node_name, started_at as observed_at, 'incident' as event, type as cause, started_at as since
+    from condition_episodes_between($start, $stop)
+    union all
+    select cluster, node_uid, node_name, gone_at, 'departure', cause, coalesce(since, gone_at)
+    from departed
+    left join drains using (cluster, node_uid, gone_at)
+),
+
+placed as materialized (
+    select cluster, node_uid, observed_at,
+        min(valid_from) as first_seen_at, arg_max(pool, valid_from) as pool, arg_max(zone, valid_from) as zone
+    from nodes_history
+    join (select distinct cluster, node_uid, observed_at from troubles) using (cluster, node_uid)
+    where valid_from <= observed_at
+    group by all
+),
+
+chosen as materialized (
+    select *,
+        first_seen_at is not null and exists (
+            from pod_coverage_between('0001-01-02', $stop) as c
+            where c.cluster = t.cluster and c.known_from <= t.since and t.since <= c.known_to
+                and (t.event = 'incident' or c.known_from < t.observed_at)
+        ) as is_known
+    from troubles as t
+    left join placed using (cluster, node_uid, observed_at)
+    join $node_scope using (cluster, node_uid)
+    where scope_from <= observed_at and observed_at < scope_to
+),
+
+-- A name is reused, so pods that ended as the node came, or came as it went, were another's.
+hurt as (
+    select c.*, p.uid as pod_uid, p.namespace, p.workload_kind, p.workload
+    from (from chosen where is_known) as c
+    join pods_history as p using (cluster, node_name)
+    where (p.valid_from < observed_at or (event = 'incident' and p.valid_from = observed_at))
+        and (p.valid_to is null or (p.valid_to >= since and p.valid_to > first_seen_at))
+    union all by name
+    from chosen
+    where not is_known
+),
+
+counted as materialized (
+    select $by observed_at, cluster, event, cause, namespace, workload_kind, workload,
+        nullif(count(distinct pod_uid), 0) as pods,
+        count(distinct node_uid) as nodes,
+        min(since) as first_since,
+        is_stale,
+        list_sort(list(distinct node_name)) as node_names
+    from hurt
+    where $match is null
+        or contains(lower(concat_ws(' ', node_name, pool, zone, cause, namespace, workload)), lower($match))
+    group by all
+),
+
+sizes as (
+    select cluster, namespace, workload_kind, workload, first_since, count(*) as pods_before
+    from (select distinct cluster, namespace, workload_kind, workload, first_since from counted)
+    join pods_history using (cluster, namespace, workload_kind, workload)
+    where valid_from < first_since and (valid_to is null or valid_to >= first_since)
+    group by all
+)
+
+select $by observed_at, cluster, event, cause, namespace, workload_kind, workload, pods, pods_before, nodes, is_stale, node_names
+from counted
+left join sizes using (cluster, namespace, workload_kind, workload, first_since)
+order by $by observed_at, cluster, event, cause, workload_kind in ('DaemonSet', 'StaticPod'), namespace, workload, workload_kind

@@ -1,0 +1,89 @@
+import gzip
+import json
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from nodeledger.extract.costs.bills import Export, instance_key
+from nodeledger.extract.costs.sheets import BadSheet
+from tests.support.bills import charge, save_bill
+
+COMPUTE = "/subscriptions/s/resourcegroups/g/providers/microsoft.compute"
+SET = f"{COMPUTE}/virtualmachinescalesets/aks-web-vmss"
+CHARGES = [charge("i-1", 0, 1, 1.234), charge("i-2", 300, 301, 0.5), charge("arn:aws:s3:::b", 0, 1, 9)]
+
+
+@pytest.mark.parametrize(
+    ("resource", "key"),
+    [
+        (["i-0abc"], "i-0abc"),
+        (["arn:aws:ec2:us-east-1:1:instance/i-0abc"], "i-0abc"),
+        (["arn:aws:sqs:us-east-1:1:queue-i-0abc"], None),
+        (["arn:aws:rds:us-east-1:1:db:shop", "instance"], None),
+        (["vol-0abc"], None),
+        ([f"{COMPUTE}/virtualMachines/VM"], f"{COMPUTE}/virtualmachines/vm"),
+        ([f"{COMPUTE}/disks/vm"], None),
+        ([SET.upper(), "", json.dumps({"VMName": "AKS-web-vmss_12"})], f"{SET}/virtualmachines/12"),
+        ([SET, "", "{}"], SET),
+        (["//compute.googleapis.com/projects/1/zones/z/instances/9007199254740993"], "gce:9007199254740993"),
+        (["//compute.googleapis.com/projects/p/zones/z/instances/web"], "gce://p/z/web"),
+        (["//compute.googleapis.com/projects/p/zones/z/disks/1"], None),
+        (["ocid1.instance.oc1.phx.abc"], "ocid1.instance.oc1.phx.abc"),
+        (["do:droplet:123", "Droplet"], "123"),
+        ([""], None),
+    ],
+)
+def test_only_a_machine_has_a_key(resource, key):
+    assert instance_key(*resource) == key
+
+
+def test_csv_gzip_parquet_and_a_spreadsheets_copy_give_the_same_charges():
+    clean = save_bill("bill.csv", CHARGES)
+    Path("bill.csv.gz").write_bytes(gzip.compress(clean.read_bytes()))
+    duckdb.connect().execute(
+        "copy (from read_csv('bill.csv', types = {EffectiveCost: 'decimal(20,9)'})) to 'b.parquet'"
+    )
+    text = clean.read_text().replace(",", ";").replace(".", ",").replace(":00Z", "")
+    text = text.replace("2026-01-01T", "01/01/2026 ").replace("2026-01-13T", "13/01/2026 ")
+    Path("saved.csv").write_text(text, encoding="utf-8-sig")
+    expected = list(Export(clean).charges())
+    assert [(one.instance_key, float(one.cost)) for one in expected] == [("i-1", 1.234), ("i-2", 0.5)]
+    for name in ("bill.csv.gz", "b.parquet", "saved.csv"):
+        assert list(Export(Path(name)).charges()) == expected, name
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"EffectiveCost": "NULL"}, "line 2: the EffectiveCost is not a number"),
+        ({"EffectiveCost": "1,234"}, 'line 2: the EffectiveCost "1,234" could be 1234 or 1.234'),
+        ({"ChargePeriodStart": "01/02/2026 10:00"}, '"01/02/2026 10:00" could be 2026-01-02 or 2026-02-01'),
+        ({"ChargePeriodStart": "2026-01-01 00:00 CST"}, "is not a date"),
+        ({"ChargePeriodEnd": "2026-01-01"}, "is not within a year after its start"),
+        ({"BillingAccountId": "1.23457E+11"}, "was rounded by a spreadsheet"),
+        ({"BillingCurrency": ""}, "the BillingCurrency is not a code"),
+        ({"ChargeCategory": "Nutzung"}, "is not one of FOCUS's"),
+    ],
+)
+def test_a_bad_row_is_refused_with_its_line(columns, message):
+    with pytest.raises(BadSheet, match=message):
+        list(Export(save_bill("bill.csv", [charge("i-1", 0, 1, 1) | columns])).charges())
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_export_that_is_cut_off_is_refused(pack):
+    content = pack(save_bill("bill.csv", CHARGES).read_bytes())
+    Path("cut").write_bytes(content[:-12])
+    with pytest.raises(BadSheet, match="cut off"):
+        list(Export(Path("cut")).charges())
+
+
+def test_the_sample_bills_instances_cost_what_duckdb_says(corpus):
+    path = corpus.parent / "samples" / "focus-1.0-sample.csv"
+    export = Export(path)
+    charges = list(export.charges())
+    query = r"""select count(*), sum(EffectiveCost::decimal(38, 15)) from read_csv(?, all_varchar = true)
+        where ChargeCategory = 'Usage' and regexp_matches(ResourceId, '(?i)^i-|^ocid\d\.instance\.|/virtualmachine')"""
+    assert [(len(charges), sum(one.cost for one in charges))] == duckdb.execute(query, [str(path)]).fetchall()
+    assert sum(totals.rows for totals in export.totals.values()) == 1000

@@ -1,0 +1,106 @@
+"""Moving a released warehouse to this format, and what collectors and loaders of other releases meet."""
+
+import json
+import signal
+import subprocess
+import sys
+from itertools import count
+
+import duckdb
+import pytest
+
+from nodeledger.config import Config
+from nodeledger.errors import NodeledgerError
+from nodeledger.load.limits import limit
+from nodeledger.maintain.verify import verify
+from nodeledger.tables import TABLES
+from nodeledger.warehouse.location import Warehouse
+from tests.pipelines.load.test_crashes import KILLED_LOAD
+from tests.support.nodes import load, node, put, rows
+from tests.support.releases import format_1_rows, unpack_format_1
+
+
+def edit_manifest(warehouse, change):
+    path = warehouse / "manifest.json"
+    manifest = json.loads(path.read_text())
+    change(manifest)
+    path.write_text(json.dumps(manifest))
+
+
+def test_only_the_first_real_write_migrates_and_says_so(cli, tmp_path):
+    warehouse = unpack_format_1(tmp_path)
+    assert "migrated" not in cli("rederive", "--dry-run").stderr
+    assert Warehouse(warehouse).manifest().format == 1
+    assert "Collectors of release 78dcf29" in cli("load").stderr
+    manifest = Warehouse(warehouse).manifest()
+    assert (manifest.format, manifest.user_rules) == (2, 1)
+    assert manifest.columns == {name: table.names for name, table in TABLES.items()}
+    assert "migrated" not in cli("load").stderr
+
+
+@pytest.mark.slow
+def test_kill_9_at_every_step_of_a_migration_leaves_one_format_or_the_other(tmp_path):
+    ended = "select count(*) from nodes_history where valid_to < '2026-01-07'"
+    released = [(sum(bool(row["valid_to"]) for row in format_1_rows()["nodes_history"]),)]
+    formats = set()
+    for nth in count(1):
+        warehouse = unpack_format_1(tmp_path / str(nth))
+        process = subprocess.run([sys.executable, "-c", KILLED_LOAD, warehouse, "os", "replace", str(nth)], check=False)
+        if process.returncode == 0:
+            break
+        assert process.returncode == -signal.SIGKILL
+        formats.add(Warehouse(warehouse).manifest().format)
+        assert rows(warehouse, ended) == released
+        load(warehouse, Config(duckdb="none"))
+        assert rows(warehouse, "select node_name from nodes where cluster = 'prod' order by all") == [("a",), ("d",)]
+    assert 1 in formats
+    assert verify(tmp_path / str(nth - 1) / "warehouse") == []
+
+
+def test_a_column_of_a_later_release_is_read_around_and_never_dropped(warehouse):
+    put(warehouse, "c", 0, [node("a")])
+    load(warehouse)
+    edit_manifest(warehouse, lambda manifest: manifest["columns"]["nodes"].append("colour"))
+    assert rows(warehouse, "select node_name from nodes") == [("a",)]
+    with pytest.raises(NodeledgerError, match=r"nodes has the column colour.*Upgrade"):
+        load(warehouse)
+
+
+def test_a_collector_minds_only_the_format_of_the_inbox(tmp_path):
+    warehouse = unpack_format_1(tmp_path)
+    edit_manifest(warehouse, lambda manifest: manifest.update(format=99, files="of another shape"))
+    Warehouse(warehouse).admit(demo=False)
+    edit_manifest(warehouse, lambda manifest: manifest.update(inbox_format=2))
+    with pytest.raises(NodeledgerError, match="the inbox has format 2"):
+        Warehouse(warehouse).admit(demo=False)
+
+
+def test_a_later_kind_waits_where_an_earlier_loader_does_not_look(warehouse):
+    later = put(warehouse, "c", 0, [{"metadata": {"name": "g"}}], kind="Gadget")
+    nodes = put(warehouse, "c", 0, [node("a")])
+    assert [entry.name for entry in (warehouse / "inbox").glob("*.zip")] == [nodes.name]
+    result = load(warehouse)
+    assert (result.set_aside, ["Gadget" in warning for warning in result.warnings]) == ({}, [True])
+    assert (warehouse / "inbox" / later.name).exists()
+
+
+@pytest.mark.parametrize(
+    ("machine", "config", "expected"),
+    [
+        ({"threads": 16, "memory_limit": "8GB"}, Config(), (4, 400)),
+        ({"threads": 1, "memory_limit": "400MB"}, Config(), (1, 200)),
+        ({"threads": 1, "memory_limit": "400MB"}, Config(threads=6, memory_limit="2GB"), (6, 2000)),
+    ],
+)
+def test_a_small_machine_lowers_the_default_limits_and_the_settings_replace_them(machine, config, expected):
+    with duckdb.connect(config=machine) as connection:
+        limit(connection, config)
+        query = "select current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit')) / 1e6"
+        assert connection.sql(query).fetchall() == [pytest.approx(expected, rel=0.05)]
+
+
+def test_work_that_outgrows_a_set_memory_limit_says_so_and_loses_nothing(warehouse):
+    put(warehouse, "c", 0, [node("a")])
+    with pytest.raises(NodeledgerError, match="memory_limit of 1MB"):
+        load(warehouse, Config(memory_limit="1MB"))
+    assert len(load(warehouse).loaded) == 1

@@ -1,0 +1,51 @@
+"""What every place that keeps a warehouse must do."""
+
+import io
+import random
+
+import pytest
+
+from nodeledger.warehouse.location import Warehouse
+from nodeledger.warehouse.storage import Conflict
+
+
+def test_of_two_commits_on_one_manifest_the_second_is_refused(anywhere):
+    storage = Warehouse(anywhere).storage
+    storage.replace_manifest(b"1", None)
+    _, token = storage.read_manifest()
+    storage.replace_manifest(b"2", token)
+    for stale in (token, None):
+        with pytest.raises(Conflict):
+            storage.replace_manifest(b"3", stale)
+    assert storage.read_manifest()[0] == b"2"
+    storage.delete(["manifest.json"])
+    with pytest.raises(Conflict):
+        storage.replace_manifest(b"3", token)
+
+
+def test_names_are_kept_moved_and_deleted(anywhere):
+    storage = Warehouse(f"{anywhere}/a b?c#d%20é").storage
+    assert not storage.exists()
+    for name in ("inbox/a", "inbox/b", "inbox-like/c"):
+        storage.put(name, io.BytesIO(name.encode()))
+    storage.move("inbox/a", "inbox/deeper/a")
+    assert storage.sizes("inbox/") == {"inbox/deeper/a": 7, "inbox/b": 7}
+    with storage.open("inbox/deeper/a") as file:
+        file.seek(6)
+        assert file.read() == b"a"
+    for missing in (storage.read, storage.open, lambda name: storage.move(name, "elsewhere")):
+        with pytest.raises(FileNotFoundError):
+            missing("inbox/a")
+    storage.delete(["inbox/a", "inbox/b", "inbox/deeper/a"])
+    assert (storage.exists(), storage.sizes("inbox/")) == (True, {})
+
+
+def test_a_file_too_large_for_one_request_is_stored_and_published(anywhere):
+    storage, content = Warehouse(anywhere).storage, random.Random(0).randbytes(11 << 20)
+    with storage.writing() as scratch:
+        (scratch / "large").write_bytes(content)
+        storage.adopt("data/t/large", scratch / "large")
+        storage.publish("parquet/t", {"old": "data/t/large"})
+        storage.publish("parquet/t", {"new": "data/t/large"})
+    assert storage.sizes("parquet/") == {"parquet/t/new": len(content)}
+    assert storage.read("parquet/t/new") == content

@@ -1,0 +1,31 @@
+"""Small FOCUS exports."""
+
+import csv
+from pathlib import Path
+
+from tests.support.views import stamp
+
+
+def charge(resource, start, end, cost, **columns):
+    """Times are hours after START."""
+    return {
+        "BillingAccountId": "012345678901",
+        "BillingPeriodStart": stamp(0),
+        "BillingCurrency": "USD",
+        "ChargeCategory": "Usage",
+        "ChargePeriodStart": stamp(start),
+        "ChargePeriodEnd": stamp(end),
+        "ResourceId": resource,
+        "ResourceType": "",
+        "BilledCost": 0,
+        "EffectiveCost": cost,
+        "x_SkuDetails": "",
+    } | columns
+
+
+def save_bill(path, charges):
+    with open(path, "w", newline="") as file:
+        writer = csv.DictWriter(file, charge("", 0, 1, 0))
+        writer.writeheader()
+        writer.writerows(charges)
+    return Path(path)
