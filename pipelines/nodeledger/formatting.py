@@ -14,6 +14,10 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@]")
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def printable(text: str, keep: str = "") -> str:
     """The text with anything that could drive a terminal spelled as an escape, but for the characters in `keep`."""
     if text.isprintable():

@@ -130,13 +130,10 @@ def declare_table(name: str, declared: dict[str, Any]) -> None:
     root = TABLES[declared["root"]] if declared.get("root", name) != name else None
     inherited = {"key": root.key, "name_column": root.name_column} if root else {}
     table = TABLES[name] = msgspec.convert({**declared, **inherited, "name": name, "columns": columns}, Table)
-    for roles, group in (
-        (("history",), HISTORY),
-        (("append_only",), APPEND_ONLY),
-        (("history", "append_only"), OF_KINDS),
-    ):
-        if table.role in roles:
-            group[name] = table
+    if table.role == "history":
+        HISTORY[name] = OF_KINDS[name] = table
+    if table.role == "append_only":
+        APPEND_ONLY[name] = OF_KINDS[name] = table
     if table.role != "cache":
         PUBLIC[name] = table
 

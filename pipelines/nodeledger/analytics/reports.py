@@ -41,7 +41,6 @@ _PLACEHOLDERS = {name: name for name in ("start", "stop", "step", "at", "match",
 }
 COMPONENTS = ("kubelet", "kernel", "runtime", "os", "node_image")
 _MOST_POINTS = 100_000
-_HEADER = re.compile(r"\A(--.*\n)+")
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ def _with_scopes(sql: str) -> str:
     def scope(match: re.Match[str]) -> str:
         return f"(\n{_with_scopes(statement(f'scopes/{match[1]}'))})"
 
-    return re.sub(rf"\$({'|'.join(names_in('sql', 'scopes'))})\b", scope, _HEADER.sub("", sql))
+    return re.sub(rf"\$({'|'.join(names_in('sql', 'scopes'))})\b", scope, catalog.without_header(sql))
 
 
 def report_named(name: str) -> Report:

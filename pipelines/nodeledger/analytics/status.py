@@ -1,6 +1,5 @@
 """How fresh each cluster's record is, and what has not been loaded."""
 
-import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
@@ -118,8 +117,7 @@ def read_status(location: Location = None) -> Status:
         if refused:
             clusters[refused.cluster].set_aside_reasons.append(reasons[name].message)
     waiting_counts, aside_counts = _snapshots(waiting), _snapshots(aside)
-    inbox = warehouse.storage.folder and warehouse.storage.folder / "inbox"
-    is_inbox_hidden = bool(inbox and inbox.exists() and not os.access(inbox, os.R_OK))
+    is_inbox_hidden = warehouse.inbox.is_hidden()
     if not is_inbox_hidden:
         for name, cluster in clusters.items():
             cluster.waiting, cluster.set_aside = waiting_counts.get(name, 0), aside_counts.get(name, 0)

@@ -15,6 +15,7 @@ from typing import Any, TextIO
 import click
 
 from nodeledger.formatting import as_json, as_text, csv_cell, printable
+from nodeledger.formatting import count as count
 from nodeledger.times import format_age, now
 
 FORMATS = ("table", "json", "csv", "jsonl", "parquet")
@@ -59,10 +60,6 @@ def warn(message: str, **fields: Any) -> None:
 
 def error(message: str, **fields: Any) -> None:
     _log("error", message, fields)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @contextmanager

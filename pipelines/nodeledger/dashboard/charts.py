@@ -13,10 +13,11 @@ import altair as alt
 from markupsafe import Markup
 
 from nodeledger.dashboard.colours import TONES
-from nodeledger.dashboard.markup import count, part, shortened, text
+from nodeledger.dashboard.markup import part, shortened, text
 from nodeledger.dashboard.queries import sql
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
+from nodeledger.formatting import count
 
 # Altair would check each object against Vega-Lite's schema as it is made, which takes longer than the queries.
 alt.utils.schemapi.disable_debug_mode()  # type: ignore[no-untyped-call,unused-ignore]

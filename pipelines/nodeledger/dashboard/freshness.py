@@ -2,9 +2,10 @@
 
 from markupsafe import Markup
 
-from nodeledger.dashboard.markup import ago, count, part, text
+from nodeledger.dashboard.markup import ago, part, text
 from nodeledger.dashboard.queries import sql
 from nodeledger.dashboard.scope import Scope
+from nodeledger.formatting import count
 from nodeledger.times import now
 
 _MOST_NAMES = 4

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from nodeledger.dashboard.colours import TONE_OF
-from nodeledger.formatting import as_text, printable
+from nodeledger.formatting import as_text, count, printable
 from nodeledger.times import format_age, rfc3339
 
 UNKNOWN = Markup('<span class="quiet">unknown</span>')
@@ -68,10 +68,6 @@ def ago(age: timedelta) -> str:
     """In whole minutes, since a page is not drawn again every second."""
     minutes = age // timedelta(minutes=1)
     return f"{format_age(timedelta(minutes=minutes))} ago" if minutes > 0 else "just now"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def shortened(name: str, letters: int) -> str:

@@ -1,6 +1,5 @@
 """Where a panel's rows come from: a report, or a file of `sql/panels/`. The text shown is the text that runs."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from string import Template
@@ -11,7 +10,7 @@ from nodeledger.analytics.request import read_options
 from nodeledger.dashboard.links import Parameter
 from nodeledger.dashboard.scope import END_OF_TIME, Scope, choosing_clusters
 from nodeledger.package_data import statement
-from nodeledger.warehouse.catalog import read_header
+from nodeledger.warehouse.catalog import read_header, without_header
 from nodeledger.warehouse.engine import literal, timestamp
 
 _RECENT = timedelta(days=30)
@@ -69,7 +68,7 @@ def not_collected(scope: Scope, query: Query | None) -> list[str]:
 def sql(scope: Scope, name: str, **values: Value) -> Query:
     """A file of `sql/panels/`. It may use `values`, $clusters, $start, $stop, $step, and $report_NAME for a report."""
     text = statement(name if "/" in name else f"panels/{name}")
-    template = Template(re.sub(r"\A(--.*\n)+", "", text))  # On a command line, a comment would be taken for an option.
+    template = Template(without_header(text))  # On a command line, a comment would be taken for an option.
     names = template.get_identifiers()
     shared: dict[str, Value] = {"clusters": [*scope.clusters], "start": scope.start, "stop": scope.stop}
     shared |= {key: report(scope, key.removeprefix("report_")) for key in names if key.startswith("report_")}

@@ -90,6 +90,11 @@ class Scope:
         return [name for name, row in self.clusters.items() if row["state"] in states]
 
     @property
+    def is_told(self) -> bool:
+        """Whether finding nothing in these clusters would be an all clear."""
+        return len(self.in_state("ok", "failing", "retired")) == len(self.clusters)
+
+    @property
     def first_ok_at(self) -> datetime | None:
         return min((row["first_ok_at"] for row in self.clusters.values() if row["first_ok_at"]), default=None)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from nodeledger.analytics.differences import GOINGS
 from nodeledger.dashboard.links import Parameter
 from nodeledger.dashboard.markup import UNKNOWN, anchor, badge, html, joined, part
 from nodeledger.dashboard.scope import Scope
@@ -75,7 +76,7 @@ def cluster(scope: Scope, name: str, *, flag_stale: bool = True) -> Markup:
 def node_address(scope: Scope, row: Row) -> str:
     """The row's node at the row's time, to the microsecond. One that went then opens as it was last seen."""
     at: datetime | None = row.get("observed_at")
-    if row.get("event") in ("removed", "record_ended") and at:
+    if row.get("event") in GOINGS and at:
         at = None if "node_uid" in row else at - timedelta.resolution
     return scope.links.node(row["cluster"], row.get("node_uid") or row["node_name"], at=at)
 

@@ -23,6 +23,7 @@ from nodeledger.warehouse.rebuild import documents_macro, row_json
 Source = Callable[[Table, bool], str]
 """Gives the query for a table's stored rows: all of them if the flag is set, otherwise the open ones."""
 
+_HEADER = re.compile(r"\A(--.*\n)+")
 _COLUMN_LINE = re.compile(r"(\w+): (.+)")
 _COMMENT_OR_WORD = re.compile(r"--[^\n]*|'[^']*'|([a-z_]\w*)")
 
@@ -40,6 +41,10 @@ def read_header(sql: str) -> tuple[str, dict[str, str]]:
     lines = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), sql.splitlines())]
     doc = " ".join(takewhile(lambda line: line and not _COLUMN_LINE.fullmatch(line), lines))
     return doc, {match[1]: match[2] for line in lines if (match := _COLUMN_LINE.fullmatch(line))}
+
+
+def without_header(sql: str) -> str:
+    return _HEADER.sub("", sql)
 
 
 @cache

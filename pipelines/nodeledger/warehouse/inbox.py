@@ -9,6 +9,7 @@ folder. So the later kinds go in `kinds/<Kind>/`, where each waits for a loader 
 
 import errno
 import io
+import os
 import uuid
 import zipfile
 from collections import deque
@@ -132,6 +133,11 @@ class Inbox:
         with self.draft() as draft:
             draft.add(documents)
             return draft.commit(attempt, replacing)
+
+    def is_hidden(self) -> bool:
+        """Whether it belongs to another user, and so looks empty whatever it holds."""
+        folder = self._storage.folder and self._storage.folder / _WAITING
+        return bool(folder and folder.exists() and not os.access(folder, os.R_OK))
 
     def waiting(self) -> list[str]:
         """The names of the entries to load, oldest first."""

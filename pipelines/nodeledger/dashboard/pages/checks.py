@@ -26,7 +26,7 @@ def open_findings(scope: Scope) -> list[Panel]:
     about = f"The last run of the checks was {format_age(now() - max(runs.ran_at.values()))} ago."
     if runs.failing:
         about += f" These could not run: {', '.join(sorted(runs.failing))}."
-    is_told = not runs.failing and len(scope.in_state("ok", "failing", "retired")) == len(scope.clusters)
+    is_told = not runs.failing and scope.is_told
     columns = {"check_name": "Check", "cluster": "Cluster", "subject": "Subject", "age": "Age", "detail": "Detail"}
     empty = (
         "No finding is on record. A run may have covered only some checks or clusters."

@@ -1,6 +1,5 @@
 """The Collection page: whether the record can be trusted, and what it costs."""
 
-import os
 from datetime import timedelta
 from functools import partial
 
@@ -64,8 +63,7 @@ def _coverage(scope: Scope, rows: list[Row]) -> Markup:
 
 def _inbox(scope: Scope) -> Panel:
     inbox = scope.reader.warehouse.inbox
-    folder = (root := scope.reader.warehouse.storage.folder) and root / "inbox"
-    if folder and folder.exists() and not os.access(folder, os.R_OK):
+    if inbox.is_hidden():
         return Panel("inbox", "Inbox", [], Table({}), "The inbox belongs to another user, so it cannot be listed.")
     entries = [(name, "set aside", reason.message) for name, reason in inbox.aside().items()]
     entries += [(name, "waiting", "") for name in inbox.waiting()]

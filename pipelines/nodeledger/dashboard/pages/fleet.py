@@ -12,13 +12,14 @@ from nodeledger.analytics.request import read_options
 from nodeledger.analytics.selection import Selection
 from nodeledger.dashboard import colours, trends
 from nodeledger.dashboard.links import Parameter
-from nodeledger.dashboard.markup import UNKNOWN, ago, anchor, badge, count, joined, part, quiet, text
+from nodeledger.dashboard.markup import UNKNOWN, ago, anchor, badge, joined, part, quiet, text
 from nodeledger.dashboard.pages.checks import open_findings
 from nodeledger.dashboard.panel import Page, Panel
 from nodeledger.dashboard.queries import report, sql
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
 from nodeledger.dashboard.tables import Table, nodes
+from nodeledger.formatting import count
 
 _WEEK = timedelta(days=7)
 # Each total's label, and the filters of the Nodes page that list what it counts.
@@ -61,13 +62,12 @@ def totals(scope: Scope) -> Panel:
 
 def findings(scope: Scope) -> Panel:
     columns = {"finding": "Finding", "cluster": "Cluster", "subject": "Node, pool or class", "detail": "Detail"}
-    is_told = len(scope.in_state("ok", "failing", "retired")) == len(scope.clusters)
     return Panel(
         "findings",
         "Needs attention",
         sql(scope, "findings"),
         Table(columns, {"subject": partial(_subject, scope)}),
-        "Nothing needs a look." if is_told else "Nothing was found, but not every cluster is being observed.",
+        "Nothing needs a look." if scope.is_told else "Nothing was found, but not every cluster is being observed.",
     )
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from markupsafe import Markup
 from starlette.exceptions import HTTPException
 
+from nodeledger.analytics.differences import GOINGS
 from nodeledger.analytics.documents import as_yaml, documents_at
 from nodeledger.dashboard import lanes
 from nodeledger.dashboard.markup import anchor, badge, joined, part, text, words
@@ -21,7 +22,6 @@ from nodeledger.times import now, rfc3339
 
 _ESCAPE = re.compile(r"\\(?:x([0-9A-F]{2})|u([0-9A-F]{4})|U([0-9A-F]{8})|.)")
 _WITHOUT_A_BEFORE = ("added", "first_seen", "not_observed", "reported")
-_WITHOUT_AN_AFTER = ("removed", "record_ended")
 
 
 class _Unseen(Exception):
@@ -107,9 +107,9 @@ def _facts(scope: Scope, node: Row) -> Markup:
 
 
 def _at_event(scope: Scope, node: Row, event: Row) -> Markup:
-    at = node["last_seen_at"] if event["event"] in _WITHOUT_AN_AFTER else event["observed_at"]
+    at = node["last_seen_at"] if event["event"] in GOINGS else event["observed_at"]
     times = {"at": at}
-    if event["event"] not in (*_WITHOUT_A_BEFORE, *_WITHOUT_AN_AFTER):
+    if event["event"] not in (*_WITHOUT_A_BEFORE, *GOINGS):
         times |= {"from": at - timedelta.resolution, "to": at}
     return anchor(event["observed_at"], scope.links.node(node["cluster"], node["node_uid"], **times))
 

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 from markupsafe import Markup
 
 from nodeledger.dashboard import freshness, search
-from nodeledger.dashboard.markup import anchor, count, joined, part, quiet, text, words
+from nodeledger.dashboard.markup import anchor, joined, part, quiet, text, words
 from nodeledger.dashboard.panel import Page, Panel
 from nodeledger.dashboard.queries import Fragment, sql
 from nodeledger.dashboard.scope import END_OF_TIME, Scope
 from nodeledger.dashboard.source import Row
 from nodeledger.dashboard.tables import Table
+from nodeledger.formatting import count
 
 _SEEN = {"end": "At the window's end", "window": "At any time in the window", "ever": "At any time on record"}
 _COLUMNS = {

@@ -67,7 +67,7 @@ def _named(name: str) -> Report:
 def _form(scope: Scope, report: Report) -> Markup:
     hints = _HINTS | {"by": report.by.replace(" ", ",") or ",".join(report.groups.split()[:2]) or "a tag"}
     hints |= {"from": report.range if report.range != "0s" else ""}
-    hints |= {name: value if isinstance(value, str) else value[0] for name, value in report.example.items()}
+    hints |= report.example
     fields = [
         {"name": flag, "label": flag, "hint": hints.get(flag, "")}
         for flag, *_ in OPTIONS.values()
