@@ -28,7 +28,7 @@ LAYERS = [
     {"flatten"},
     {"formatting", "kind"},
     {"tables", "text", "times"},
-    {"errors", "moved", "package_data"},
+    {"errors", "package_data"},
 ]
 
 

@@ -11,8 +11,6 @@ Each name is imported when first used, so that the command line starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from nodeledger import moved
-
 if TYPE_CHECKING:
     from nodeledger.analytics.changes import changes as changes
     from nodeledger.analytics.connection import connect as connect
@@ -62,12 +60,9 @@ _HOMES = {
     "rederive": "maintain.rederive",
 }
 __all__ = list(_HOMES)
-moved.install()
 
 
 def __getattr__(name: str) -> Any:
-    if f"nodeledger.{name}" in moved.MODULES:
-        return import_module(f"nodeledger.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'nodeledger' has no attribute {name!r}")
     return getattr(import_module(f"nodeledger.{_HOMES[name]}"), name)

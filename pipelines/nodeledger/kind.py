@@ -43,7 +43,7 @@ class Kind:
     is_primary: bool = False
     """Its list is the observation of a cluster: it is read first, and a cluster fails or is fresh with it."""
     is_denial_expected: bool = False
-    """It is collected by default, but rights granted for an earlier release do not cover it.
+    """It is collected by default, but a cluster's owner may well grant the right to nodes and not to it.
 
     A 403 is then a row of the ledger and no warning, `watch` asks again only at each resync, and `status` says what to
     grant.

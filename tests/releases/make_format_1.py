@@ -1,4 +1,4 @@
-"""Writes format_1.tar.xz, a small warehouse of release 78dcf29, and format_1.json, its rows as that release read them.
+"""Writes format_1.tar.xz, a small warehouse of release 0.1.0, and format_1.json, its rows as that release read them.
 
 Run it with the Python of an environment that has that release installed. Both files are kept as they are: a later
 release must open what the earlier one wrote, so they are never made again with newer code.

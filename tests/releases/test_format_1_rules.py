@@ -1,12 +1,12 @@
-"""A warehouse of release 78dcf29 keeps that release's rules until `rederive`."""
+"""A warehouse of release 0.1.0 keeps that release's rules until `rederive`."""
 
 from tests.support.nodes import load, node, put, rows
-from tests.support.releases import format_1_rows, unpack_format_1
+from tests.support.releases import released_rows, unpack_format
 from tests.support.views import gpus, taints
 
 
 def test_accelerators_are_filled_at_once_and_the_other_rules_wait_for_rederive(cli, tmp_path):
-    warehouse = unpack_format_1(tmp_path)
+    warehouse = unpack_format(1, tmp_path)
     for entry in (warehouse / "inbox").glob("*.zip"):
         entry.unlink()
     sliced = {"nvidia.com/gpu.count": "14", "nvidia.com/gpu.product": "A100-40GB-MIG-1g.5gb"}
@@ -21,7 +21,7 @@ def test_accelerators_are_filled_at_once_and_the_other_rules_wait_for_rederive(c
 
     old = "select accelerator_type, accelerator_count, count(*) from nodes_history where cluster <> 'new' group by all"
     new = "select node_name, gpu_count, pool, is_virtual from nodes_history where cluster = 'new' order by 1"
-    filled = [("neuron", 1, len(format_1_rows()["nodes_history"]))]
+    filled = [("neuron", 1, len(released_rows(1)["nodes_history"]))]
     assert rows(warehouse, old) == filled
     assert rows(warehouse, new) == [
         ("mig", 14, "r2", False),

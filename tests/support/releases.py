@@ -1,19 +1,22 @@
-"""Warehouses that earlier releases wrote."""
+"""Warehouses that earlier releases wrote: the clusters prod and staging in January 2026, and a waiting snapshot."""
 
 import json
 import tarfile
 from pathlib import Path
 
 FOLDER = Path(__file__).parents[1] / "releases"
+UNPRUNED = " before the prune"
 
 
-def unpack_format_1(parent):
-    """Make `parent`/warehouse. It has the clusters prod and staging in January 2026, and one snapshot in its inbox."""
-    with tarfile.open(FOLDER / "format_1.tar.xz") as archive:
+def unpack_format(number, parent):
+    """Make `parent`/warehouse."""
+    with tarfile.open(FOLDER / f"format_{number}.tar.xz") as archive:
         archive.extractall(parent, filter="data")
     return Path(parent) / "warehouse"
 
 
-def format_1_rows():
+def released_rows(number, *, unpruned=False):
     """Every stored row, as the release's `sql -o json` printed it."""
-    return json.loads((FOLDER / "format_1.json").read_text())
+    stored = json.loads((FOLDER / f"format_{number}.json").read_text())
+    names = (name for name in stored if not name.endswith(UNPRUNED))
+    return {name: stored.get(name + UNPRUNED * unpruned, stored[name]) for name in names}

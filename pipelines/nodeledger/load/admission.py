@@ -53,7 +53,10 @@ def horizon(manifest: Manifest, kind: str) -> datetime | None:
 
 def out_of_reach(manifest: Manifest, attempt: Attempt) -> Reason | None:
     if attempt.kind not in KINDS:
-        return Reason("unreadable", f"{describe(attempt)} is of an unknown kind. Upgrade nodeledger to load it.")
+        return Reason(
+            "unreadable",
+            f'{describe(attempt)} is of an unknown kind. Upgrade nodeledger, and run "nodeledger load --retry".',
+        )
     if (pruned := horizon(manifest, attempt.kind)) and attempt.taken_at < pruned:
         return Reason("horizon", f"{describe(attempt)} is refused: history before {rfc3339(pruned)} was pruned.")
     if (lost := lost_until(manifest, attempt.kind)) and attempt.taken_at <= lost:

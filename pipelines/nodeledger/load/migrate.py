@@ -30,9 +30,8 @@ def migrate(tx: Transaction) -> list[str]:
     if base.format == FORMAT:
         return []
     return [
-        f"{tx.warehouse} was migrated from format {base.format} to {FORMAT}. Collectors of release 78dcf29 refuse it, "
-        "so any that are left must be upgraded now. It keeps its rules for the derived columns: "
-        '"nodeledger rederive" adopts this release\'s, which know more providers and count divided GPUs as cards.'
+        f"{tx.warehouse} was migrated from format {base.format} to {FORMAT}, which earlier releases cannot read. It "
+        'keeps its rules for the derived columns until "nodeledger rederive". CHANGELOG.md has the other upgrade steps.'
     ]
 
 

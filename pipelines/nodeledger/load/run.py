@@ -45,10 +45,6 @@ def load_inbox(
                 f"{', '.join(unnamed)} stays redacted, though this config does not say so. Add it to the config's "
                 "redact lists, or to its keep to store the values."
             )
-        if unknown := warehouse.inbox.unknown_kinds():
-            result.warnings.append(
-                f"Snapshots of {', '.join(unknown)} stay in the inbox until nodeledger is upgraded to load them."
-            )
         return result
 
     try:

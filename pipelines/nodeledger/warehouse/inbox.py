@@ -2,9 +2,6 @@
 
 An entry is one zip file, so it appears whole or not at all: `attempt.json`, and pages of documents with a record
 separator between them, compressed with zstd. An entry that cannot be loaded moves to `set-aside/`, beside its reason.
-
-The loader of format 1 sets aside each entry at the top of the inbox whose kind it does not know, and looks in no
-folder. So the later kinds go in `kinds/<Kind>/`, where each waits for a loader that knows it.
 """
 
 import errno
@@ -18,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import islice
-from posixpath import basename, dirname
+from posixpath import basename
 from tempfile import SpooledTemporaryFile
 from typing import IO, Literal, NamedTuple, TypeVar
 
@@ -26,8 +23,7 @@ import msgspec
 import zstandard
 
 from nodeledger.errors import NodeledgerError
-from nodeledger.kinds import KINDS, PRIMARY
-from nodeledger.package_data import schema_data
+from nodeledger.kinds import PRIMARY
 from nodeledger.warehouse.storage import Storage
 
 T = TypeVar("T")
@@ -47,7 +43,6 @@ _WAITING = "inbox/"
 ASIDE = "set-aside/"
 """Before the name of an entry that was set aside, to read it."""
 _ASIDE = _WAITING + ASIDE
-_LATER_KINDS = "kinds/"
 _REASON = ".reason"
 # These are faults of one file. Any other, such as a store that does not answer, would strike every entry alike.
 _FAULTS_OF_ENTRY = {errno.EACCES, errno.EPERM, errno.EINVAL, errno.EIO, errno.EISDIR, errno.EOVERFLOW, errno.EBADMSG}
@@ -112,10 +107,7 @@ class Draft:
         self._archive.writestr("attempt.json", msgspec.json.encode(attempt))
         self._archive.close()
         self._buffer.seek(0)
-        name = f"{attempt.taken_at.astimezone(UTC).strftime(_TIME)}-{uuid.uuid4().hex}.zip"
-        if attempt.kind not in schema_data("format_1")["kinds"]:
-            name = f"{_LATER_KINDS}{attempt.kind}/{name}"
-        name = replacing or name
+        name = replacing or f"{attempt.taken_at.astimezone(UTC).strftime(_TIME)}-{uuid.uuid4().hex}.zip"
         self._storage.put(_WAITING + name, self._buffer)
         return Entry(name, attempt)
 
@@ -140,18 +132,14 @@ class Inbox:
         return bool(folder and folder.exists() and not os.access(folder, os.R_OK))
 
     def waiting(self) -> list[str]:
-        """The names of the entries to load, oldest first."""
-        folders = {"", *(_LATER_KINDS + kind for kind in KINDS)}
-        names = (name.removeprefix(_WAITING) for name in self._storage.sizes(_WAITING))
-        return sorted((name for name in names if name.endswith(".zip") and dirname(name) in folders), key=basename)
+        """The names of the entries to load, oldest first. Release 0.2.0 left some of them in `kinds/<Kind>/`."""
+        return sorted(
+            (name for name in self.everything() if "/" not in name or name.startswith("kinds/")), key=basename
+        )
 
     def everything(self) -> list[str]:
-        """The names of all entries, whether they wait, are of an unknown kind or were set aside."""
+        """The names of all entries, whether they wait or were set aside."""
         return sorted(name.removeprefix(_WAITING) for name in self._storage.sizes(_WAITING) if name.endswith(".zip"))
-
-    def unknown_kinds(self) -> list[str]:
-        """The kinds that a newer collector has left here, for a newer loader."""
-        return sorted({basename(dirname(name)) for name in self._storage.sizes(_WAITING + _LATER_KINDS)} - set(KINDS))
 
     def attempt(self, name: str) -> Attempt:
         with self._opened(name) as archive:

@@ -12,7 +12,7 @@ from nodeledger.flatten.policy import KeyLists
 from nodeledger.package_data import schema_data
 from nodeledger.warehouse.inbox import INBOX_FORMAT
 
-FORMAT = 2
+FORMAT = 3
 Span = Literal["current", "load", "day", "month"]
 _DATA_FILE = re.compile(r"(?:data|parquet)/[^/]+/(?:current|\d{4}-\d\d-\d\d)-(\d+)-[0-9a-f]{16}\.parquet")
 

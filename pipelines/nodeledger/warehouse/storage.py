@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MANIFEST = "manifest.json"
 _PARTIAL = ".partial-"
 _IN_SCRATCH = re.compile(r"[0-9a-f]{32}(\..+)?|spill")
-"""What a writer makes in .scratch/. Release 78dcf29 spilled there too."""
+"""What a writer makes in .scratch/. One of release 0.1.0 that was killed left its spill there too."""
 
 
 class Conflict(Exception):

@@ -23,7 +23,7 @@ from nodeledger.warehouse.location import Warehouse
 from tests.support.columns import without_column
 from tests.support.events import event
 from tests.support.nodes import hour, load, node, put, rows
-from tests.support.releases import unpack_format_1
+from tests.support.releases import unpack_format
 
 NO_COPY = Config(duckdb="none")
 PAGE = (Path(__file__).parents[3] / "docs/changes.md").read_text()
@@ -246,7 +246,7 @@ def test_a_damaged_log_gives_no_wrong_answer_and_stops_no_load(filled, monkeypat
 
 
 def test_format_1_gives_everything_and_starts_its_feed_when_it_is_migrated(tmp_path):
-    warehouse, copy = unpack_format_1(tmp_path), Copy("nodes")
+    warehouse, copy = unpack_format(1, tmp_path), Copy("nodes")
     with Reader(warehouse) as reader:
         assert copy.poll(reader)
         assert copy.poll(reader) == []

@@ -19,7 +19,7 @@ from tests.pipelines.kinds.declarations import ALARM, WORKSPACE
 from tests.releases.make_format_1 import CONFIG
 from tests.releases.make_format_1 import node as released_node
 from tests.support.nodes import hour, load, put, rows
-from tests.support.releases import unpack_format_1
+from tests.support.releases import unpack_format
 
 HEAD = {"apiVersion": "example.com/v1"}
 
@@ -46,7 +46,7 @@ def day(number):
 @pytest.fixture
 def old(tmp_path):
     Path("nodeledger.toml").write_text(f'extra_kinds = ["Workspace", "Alarm"]\n{CONFIG}')
-    return unpack_format_1(tmp_path)
+    return unpack_format(1, tmp_path)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from nodeledger.tables import TABLES
 from nodeledger.warehouse.location import Warehouse
 from tests.pipelines.load.test_crashes import KILLED_LOAD
 from tests.support.nodes import load, node, put, rows
-from tests.support.releases import format_1_rows, unpack_format_1
+from tests.support.releases import released_rows, unpack_format
 
 
 def edit_manifest(warehouse, change):
@@ -28,12 +28,12 @@ def edit_manifest(warehouse, change):
 
 
 def test_only_the_first_real_write_migrates_and_says_so(cli, tmp_path):
-    warehouse = unpack_format_1(tmp_path)
+    warehouse = unpack_format(1, tmp_path)
     assert "migrated" not in cli("rederive", "--dry-run").stderr
     assert Warehouse(warehouse).manifest().format == 1
-    assert "Collectors of release 78dcf29" in cli("load").stderr
+    assert "migrated from format 1 to 3" in cli("load").stderr
     manifest = Warehouse(warehouse).manifest()
-    assert (manifest.format, manifest.user_rules) == (2, 1)
+    assert (manifest.format, manifest.user_rules) == (3, 1)
     assert manifest.columns == {name: table.names for name, table in TABLES.items()}
     assert "migrated" not in cli("load").stderr
 
@@ -41,10 +41,10 @@ def test_only_the_first_real_write_migrates_and_says_so(cli, tmp_path):
 @pytest.mark.slow
 def test_kill_9_at_every_step_of_a_migration_leaves_one_format_or_the_other(tmp_path):
     ended = "select count(*) from nodes_history where valid_to < '2026-01-07'"
-    released = [(sum(bool(row["valid_to"]) for row in format_1_rows()["nodes_history"]),)]
+    released = [(sum(bool(row["valid_to"]) for row in released_rows(1)["nodes_history"]),)]
     formats = set()
     for nth in count(1):
-        warehouse = unpack_format_1(tmp_path / str(nth))
+        warehouse = unpack_format(1, tmp_path / str(nth))
         process = subprocess.run([sys.executable, "-c", KILLED_LOAD, warehouse, "os", "replace", str(nth)], check=False)
         if process.returncode == 0:
             break
@@ -67,7 +67,7 @@ def test_a_column_of_a_later_release_is_read_around_and_never_dropped(warehouse)
 
 
 def test_a_collector_minds_only_the_format_of_the_inbox(tmp_path):
-    warehouse = unpack_format_1(tmp_path)
+    warehouse = unpack_format(1, tmp_path)
     edit_manifest(warehouse, lambda manifest: manifest.update(format=99, files="of another shape"))
     Warehouse(warehouse).admit(demo=False)
     edit_manifest(warehouse, lambda manifest: manifest.update(inbox_format=2))
@@ -75,13 +75,12 @@ def test_a_collector_minds_only_the_format_of_the_inbox(tmp_path):
         Warehouse(warehouse).admit(demo=False)
 
 
-def test_a_later_kind_waits_where_an_earlier_loader_does_not_look(warehouse):
+def test_a_kind_of_a_later_release_is_kept_until_a_loader_knows_it(warehouse):
     later = put(warehouse, "c", 0, [{"metadata": {"name": "g"}}], kind="Gadget")
-    nodes = put(warehouse, "c", 0, [node("a")])
-    assert [entry.name for entry in (warehouse / "inbox").glob("*.zip")] == [nodes.name]
+    put(warehouse, "c", 0, [node("a")])
     result = load(warehouse)
-    assert (result.set_aside, ["Gadget" in warning for warning in result.warnings]) == ({}, [True])
-    assert (warehouse / "inbox" / later.name).exists()
+    assert (len(result.loaded), "Upgrade nodeledger" in result.set_aside[later.name].message) == (1, True)
+    assert (warehouse / "inbox/set-aside" / later.name).exists()
 
 
 @pytest.mark.parametrize(

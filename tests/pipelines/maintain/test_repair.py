@@ -15,7 +15,7 @@ from nodeledger.config import Config
 from nodeledger.tables import OF_KINDS
 from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import hour, load, node, put, rows
-from tests.support.releases import unpack_format_1
+from tests.support.releases import unpack_format
 
 MANUAL = Path(__file__).parents[3] / "docs/maintenance.md"
 
@@ -205,7 +205,7 @@ def test_an_old_manifest_is_noticed_and_mended_with_no_copies_of_the_manifests(f
 
 
 def test_a_released_warehouse_is_repaired_and_migrated_in_one_commit(tmp_path):
-    sound, damaged = (unpack_format_1(tmp_path / name) for name in ("sound", "damaged"))
+    sound, damaged = (unpack_format(1, tmp_path / name) for name in ("sound", "damaged"))
     manifest = Warehouse(damaged).manifest()
     spoil(damaged, [file for name in ("nodes", "conditions", "snapshots", "settings") for file in manifest.files[name]])
     assert "migrated" in nodeledger.repair(damaged).warnings[0]

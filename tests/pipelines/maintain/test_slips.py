@@ -25,7 +25,7 @@ from nodeledger.warehouse.location import Warehouse
 from tests.support import model
 from tests.support.events import claim, event
 from tests.support.nodes import hour, load, node, put, rows
-from tests.support.releases import unpack_format_1
+from tests.support.releases import unpack_format
 
 SECRET = "hunter2"
 NO_COPY = Config(duckdb="none")
@@ -265,7 +265,7 @@ def test_only_keep_ends_a_redaction(warehouse):
 
 
 def test_rederive_with_no_config_keeps_the_users_rules(tmp_path, cli):
-    warehouse, pools = unpack_format_1(tmp_path), "select distinct pool from nodes_history order by all"
+    warehouse, pools = unpack_format(1, tmp_path), "select distinct pool from nodes_history order by all"
     for _ in range(2):
         assert cli("rederive").exit_code == 0
         assert rows(warehouse, pools) == [("r0",), ("r1",)]
