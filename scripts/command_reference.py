@@ -44,6 +44,8 @@ Results go to stdout. Progress and messages go to stderr.
 | `csv` | CSV. Text that starts like a formula (`=`, `+`, `-`, `@`) gets a leading `'`. Use JSON for the exact text. |
 | `parquet` | One Parquet file, which you must redirect. Columns keep their types, except that intervals are seconds. |
 
+In CSV, NULL is nothing and empty text is `""`.
+
 `sql` and `report` write `jsonl` and `parquet` as the rows arrive, so a result need not fit in memory. If the query
 fails midway, the Parquet file has no footer, so no reader can mistake it for a whole result.
 

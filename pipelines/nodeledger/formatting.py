@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,7 @@ from nodeledger.times import rfc3339
 # Control characters, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@]")
+_NEEDS_QUOTES = re.compile('[,"\n]')
 
 
 def count(number: int, noun: str) -> str:
@@ -62,7 +64,16 @@ def as_text(value: Any) -> str:
     return "" if converted is None else converted if isinstance(converted, str) else as_json(converted)
 
 
-def csv_cell(value: Any) -> str:
+def csv_line(values: Iterable[Any]) -> str:
+    """NULL is nothing and empty text is two quotes, as PostgreSQL, DuckDB and polars read them.
+
+    Python's own writer can tell the two apart only from 3.12, and only by quoting every value.
+    """
+    return ",".join(map(_csv_cell, values)) + "\n"
+
+
+def _csv_cell(value: Any) -> str:
     """A text cell that a spreadsheet would run as a formula gets a leading apostrophe. Numbers are left alone."""
     guard = "'" if isinstance(value, str) and _FORMULA.match(value) else ""
-    return guard + printable(as_text(value), keep="\t\n")
+    text = guard + printable(as_text(value), keep="\t\n")
+    return '"' + text.replace('"', '""') + '"' if value in ("", b"") or _NEEDS_QUOTES.search(text) else text

@@ -1,7 +1,6 @@
 """Results on stdout, messages and progress on stderr."""
 
 import codecs
-import csv
 import io
 import json
 import os
@@ -14,7 +13,7 @@ from typing import Any, TextIO
 
 import click
 
-from nodeledger.formatting import as_json, as_text, csv_cell, printable
+from nodeledger.formatting import as_json, as_text, csv_line, printable
 from nodeledger.formatting import count as count
 from nodeledger.times import format_age, now
 
@@ -132,11 +131,10 @@ def _json(names: Sequence[str], rows: Iterable[Row]) -> int:
 
 
 def _csv(names: Sequence[str], rows: Iterable[Row]) -> int:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(csv_cell, names))
+    sys.stdout.write(csv_line(names))
     written = 0
     for row in rows:
-        writer.writerow(map(csv_cell, row))
+        sys.stdout.write(csv_line(row))
         written += 1
     return written
 

@@ -6,7 +6,19 @@ from nodeledger.cli import output
 from nodeledger.cli.options import fleet_options, format_option, the_warehouse
 
 
-@click.command()
+class _TakingComments(click.Command):
+    """A query may start with a `--` comment. It has a line break, as no option's name does."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        names = {name for parameter in self.params for name in parameter.opts}
+
+        def is_query(word: str) -> bool:
+            return word.startswith("--") and "\n" in word and word.partition("=")[0] not in names
+
+        return super().parse_args(ctx, [f" {word}" if is_query(word) else word for word in args])
+
+
+@click.command(cls=_TakingComments)
 @click.argument("query")
 @format_option()
 @fleet_options

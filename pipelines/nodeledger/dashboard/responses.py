@@ -1,7 +1,5 @@
 """Pages, downloads and failures as HTTP responses."""
 
-import csv
-import io
 import json
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -18,7 +16,7 @@ from nodeledger.dashboard.panel import PAGE_ROWS, Page, all_rows, draw_page
 from nodeledger.dashboard.scope import DEFAULT_WINDOW, WINDOWS, Scope
 from nodeledger.dashboard.source import version, why_pruned
 from nodeledger.errors import NodeledgerError, UsageError
-from nodeledger.formatting import as_json, csv_cell
+from nodeledger.formatting import as_json, csv_line
 from nodeledger.warehouse.location import NoWarehouse
 
 _TABS = ("Fleet", "Nodes", "Timeline", "Upgrades", "Capacity", "Collection", "Reports")
@@ -65,10 +63,8 @@ def download(
     if form == "json":
         records = [dict(zip(columns, row, strict=True)) for row in rows]
         return Response(as_json(records) + "\n", headers=headers, media_type="application/json")
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in (columns, *rows))
     headers["Content-Disposition"] = f'attachment; filename="{name}.csv"'
-    return Response(text.getvalue(), headers=headers, media_type="text/csv")
+    return Response("".join(map(csv_line, (columns, *rows))), headers=headers, media_type="text/csv")
 
 
 def failure(request: Request, error: Exception) -> Response:

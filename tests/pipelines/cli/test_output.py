@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import polars
 import pytest
 import yaml
 
@@ -77,3 +78,19 @@ def test_a_narrow_encoding_gets_escapes_and_json_loses_nothing(warehouse, encodi
     heading, row = run("sql", query).decode(encoding).splitlines()
     assert heading.index("next") == row.rindex("x")
     assert b"a in " in run("node", "a")
+
+
+def test_csv_tells_empty_text_from_null_as_other_tools_read_it(cli, filled, tmp_path):
+    values = [("", None, 'a,"b"\nc'), (None, "", "plain")]
+    query = """from (values ('', null, 'a,"b"' || chr(10) || 'c'), (null, '', 'plain')) as t(x, y, z)"""
+    printed = cli("sql", query, "-o", "csv", "--warehouse", filled).stdout
+    assert printed == 'x,y,z\n"",,"a,""b""\nc"\n,"",plain\n'
+    assert polars.read_csv(printed.encode()).rows() == values
+    assert cli("sql", "select unnest(['', null]) as x", "-o", "csv", "--warehouse", filled).stdout == 'x\n""\n\n'
+
+
+@pytest.mark.parametrize("comment", ["-- how many?", "--count", "--x=1", "--help me", "--"])
+def test_a_query_may_start_with_a_comment(cli, filled, comment):
+    result = cli("sql", f"{comment}\nselect count(*) as n from nodes", "--output=csv", "--warehouse", filled)
+    assert (result.exit_code, result.stdout) == (0, "n\n1\n")
+    assert "No such option" in cli("sql", "--outptu", "csv", "select 1").stderr
