@@ -1,7 +1,8 @@
-# A ServiceAccount that can read what nodeledger records, and nothing else.
+# A ServiceAccount that can list the kinds that nodeledger records. docs/clusters.md says what that lets it read.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: nodeledger
 resources:
-  - namespace.yaml
   - rbac.yaml
+patches:
+  - path: namespace.yaml

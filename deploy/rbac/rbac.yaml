@@ -1,8 +1,14 @@
 # The output of "nodeledger schema rbac".
 apiVersion: v1
+kind: Namespace
+metadata:
+  name: nodeledger
+---
+apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: nodeledger
+  namespace: nodeledger
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -51,3 +57,4 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: nodeledger
+    namespace: nodeledger

@@ -63,6 +63,14 @@ def test_the_cronjob_records_every_kind_with_its_service_account_and_no_right_to
     assert found == [("my-cluster", kind, 1, uid) for kind in sorted(default_kinds())]
 
 
+def test_the_rbac_file_works_without_kustomize_and_the_base_restricts_its_namespace(own_apiserver):
+    kubectl(own_apiserver, "apply", "-f", DEPLOY / "rbac/rbac.yaml")
+    assert ("list", "nodes", None) in eventually(lambda: rights(own_apiserver, "nodeledger"))
+    kubectl(own_apiserver, "apply", "-k", DEPLOY / "rbac")
+    labels = own_apiserver.get("/api/v1/namespaces/nodeledger")["metadata"]["labels"]
+    assert labels["pod-security.kubernetes.io/enforce"] == "restricted"
+
+
 def test_collectors_fill_the_inbox_and_one_loader_with_no_rights_drains_it(own_apiserver, run_pod, s3_warehouse, cli):
     def status():
         found = json.loads(cli("status", "-o", "json", "--warehouse", s3_warehouse).stdout)

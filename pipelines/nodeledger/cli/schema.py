@@ -134,7 +134,7 @@ def rbac() -> None:
 
     \b
     Example:
-      nodeledger schema rbac > deploy/rbac/rbac.yaml
+      nodeledger schema rbac | kubectl apply -f -
     """
     from nodeledger.kinds.rbac import manifest
 

@@ -7,9 +7,15 @@ from nodeledger.kinds import KINDS
 _MANIFEST = """\
 # The output of "nodeledger schema rbac".
 apiVersion: v1
+kind: Namespace
+metadata:
+  name: nodeledger
+---
+apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: nodeledger
+  namespace: nodeledger
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -35,6 +41,7 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: nodeledger
+    namespace: nodeledger
 """
 _RULE = """\
   - apiGroups: ["{kind.group}"]
@@ -44,5 +51,5 @@ _RULE = """\
 
 
 def manifest(kinds: Iterable[str]) -> str:
-    """A ServiceAccount with its ClusterRole. kustomize fills in the namespace."""
+    """A ServiceAccount with its namespace and its ClusterRole."""
     return _MANIFEST.format(rules="".join(_RULE.format(kind=KINDS[name]) for name in kinds))
