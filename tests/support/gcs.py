@@ -9,7 +9,7 @@ import itertools
 import os
 import threading
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -38,6 +38,9 @@ def _xml(**elements):
 
 
 class Emulator:
+    between_writes = timedelta()
+    """To one name. Google asks for a second, which would slow every test."""
+
     def __init__(self):
         self._objects, self._uploads, self._generations, self._lock = {}, {}, itertools.count(1), threading.Lock()
 
@@ -73,6 +76,8 @@ class Emulator:
         generation = self._objects[name].generation if name in self._objects else 0
         if int(request.headers.get("x-goog-if-generation-match", generation)) != generation:
             return refusal(412, "PreconditionFailed")
+        if generation and datetime.now(UTC) - self._objects[name].modified < self.between_writes:
+            return refusal(429, "SlowDown")
         if source := request.headers.get("x-goog-copy-source"):
             found = self._objects.get(unquote(source).lstrip("/").partition("/")[2])
             return self._store(name, found.content) if found else refusal(404, "NoSuchKey")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import timedelta
 from typing import Any
 
 from obstore.store import GCSStore
@@ -29,6 +30,9 @@ class GCSStorage(ObjectStorage):
         if not any(map(os.environ.get, _OBSTORE_LOGINS)):
             settings["service_account_key"] = _NO_ACCOUNT
             settings |= {"skip_signature": True} if emulator else {"credential_provider": self._default_login()}
+        # Google takes one write a second to a name, such as the manifest's, and answers 429 to the others.
+        backoff = {"init_backoff": timedelta(seconds=0.6), "max_backoff": timedelta(seconds=3), "base": 2}
+        self._options["retry_config"] |= {"max_retries": 10, "backoff": backoff}
         # Google's own address is https. Any other is the user's choice, and may be named inside the account's file.
         return GCSStore(self._bucket, client_options={"allow_http": True}, **settings, **self._options)
 

@@ -2,11 +2,13 @@
 
 import io
 import random
+from datetime import timedelta
 
 import pytest
 
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.storage import Conflict
+from tests.support.gcs import Emulator
 
 
 def test_of_two_commits_on_one_manifest_the_second_is_refused(anywhere):
@@ -49,3 +51,12 @@ def test_a_file_too_large_for_one_request_is_stored_and_published(anywhere):
         storage.publish("parquet/t", {"new": "data/t/large"})
     assert storage.sizes("parquet/") == {"parquet/t/new": len(content)}
     assert storage.read("parquet/t/new") == content
+
+
+@pytest.mark.slow
+def test_commits_in_quick_succession_outlast_googles_one_write_a_second(gcs_warehouse, monkeypatch):
+    monkeypatch.setattr(Emulator, "between_writes", timedelta(seconds=1))
+    for number in range(9):
+        storage = Warehouse(gcs_warehouse).storage  # Each tries the conditions anew, as a process does.
+        storage.replace_manifest(b"%d" % number, storage.read_manifest()[1] if number else None)
+    assert storage.read_manifest()[0] == b"8"
