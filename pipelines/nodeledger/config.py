@@ -84,7 +84,8 @@ class Config(Struct, frozen=True):
     threads: Annotated[int, Meta(gt=0, le=1024)] | None = None
     memory_limit: Annotated[str, Meta(pattern=r"^[1-9]\d{0,5} ?[MG]i?B$")] | None = None
     bad_conditions: dict[str, bool | Literal["True", "False", "never"]] = field(default_factory=dict)
-    prices: str | None = None
+    prices: str | bool | None = None
+    """False drops the stored prices, and None leaves them."""
     checks: list[CheckEntry] = field(default_factory=list)
     notify: list[str] = field(default_factory=list)
     iceberg: Iceberg | None = None
@@ -150,6 +151,8 @@ def _parse(data: dict[str, Any], folder: Path) -> Config:
             raise UsageError(f'unknown kind "{kind}". {suggest(kind, KINDS)}')
     if PRIMARY.name not in config.collected_kinds:
         raise UsageError(f'kinds must include "{PRIMARY.name}".')
+    if config.prices is True:
+        raise UsageError('prices is the name of a file, such as "prices.csv", or false to drop the stored ones.')
     if config.stale_after is not None:
         parse_age(config.stale_after)
     if config.iceberg:

@@ -170,7 +170,7 @@ def still_redacting(had: KeyLists, given: KeyLists) -> KeyLists:
 def _adopt_prices(tx: Transaction, config: Config, change: Change) -> None:
     """A bad list of prices must not hold up snapshots."""
     try:
-        change.warnings += [] if config is NO_CONFIG else adopt_prices(tx, config.prices)
+        change.warnings += adopt_prices(tx, config.prices)
     except BadSheet as error:
         change.warnings.append(f"The prices were not read, so the warehouse keeps those that it had. {error}")
         change.are_prices_refused = True

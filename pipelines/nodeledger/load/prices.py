@@ -8,15 +8,15 @@ from nodeledger.load.rows import table_values
 from nodeledger.warehouse.transaction import Transaction
 
 
-def adopt_prices(tx: Transaction, path: str | None) -> list[str]:
+def adopt_prices(tx: Transaction, path: str | bool | None) -> list[str]:
     """Returns what to tell the user. Raises BadSheet, and changes nothing, if the file cannot be read."""
-    if path is None and not any(file.rows for file in tx.manifest.current("prices")):
+    if not (isinstance(path, str) or path is False):
         return []
-    found = PriceList([], []) if path is None else read_prices(Path(path))
+    found = read_prices(Path(path)) if isinstance(path, str) else PriceList([], [])
     try:
         if set(tx.connection.execute(tx.rows("prices")).fetchall()) == set(found.prices):
             return []
     except NodeledgerError:  # The stored file is damaged, and the list makes it again.
         pass
     tx.set_current(tx.connection, "prices", table_values(tx, "prices", found.prices))
-    return found.notes if path else ["The config names no prices, so the warehouse's were dropped."]
+    return found.notes if path else ["The config has prices = false, so the warehouse's were dropped."]

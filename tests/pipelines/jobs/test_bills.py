@@ -93,5 +93,11 @@ def test_a_bad_list_of_prices_holds_up_no_snapshot_and_loses_no_price(warehouse,
     Path("nodeledger.toml").write_text('duckdb = "none"\nprices = "prices.csv"')
     assert cli("load").exit_code == 1
     assert rows(warehouse, "select hourly_price from prices") == [(0.5,)]
-    assert "were dropped" in load(warehouse, nodeledger.Config(duckdb="none")).warnings[0]
-    assert rows(warehouse, "from prices") == []
+
+
+def test_prices_stay_until_a_config_says_to_drop_them(warehouse, cli):
+    Path("prices.csv").write_text("instance_type,price\nb.large,0.5\n")
+    record(warehouse, nodeledger.Config(duckdb="none", prices="prices.csv"))
+    for setting, status, left in (("", 0, [(0.5,)]), ("prices = true", 2, [(0.5,)]), ("prices = false", 0, [])):
+        Path("nodeledger.toml").write_text(f'duckdb = "none"\n{setting}')
+        assert (cli("load").exit_code, rows(warehouse, "select hourly_price from prices")) == (status, left)
