@@ -16,6 +16,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def latest_true_time() -> datetime:
+    """A later time is some clock's mistake."""
+    return now() + CLOCK_SLACK
+
+
 def parse_age(text: str) -> timedelta:
     """Read `90s`, `15m`, `1h30m`, `7d` or `2w`."""
     seconds = sum(float(count) * _UNITS[unit] for count, unit in _AGE_PART.findall(text))

@@ -24,7 +24,7 @@ with setbacks as (
         arg_max_null(error_class, taken_at) filter (status = 'failed') as last_error_class,
         arg_max_null(error, taken_at) filter (status = 'failed') as last_error
     from ledger_landmarks()
-    where kind = 'Node' and status <> 'ok' and (status = 'retired' or taken_at <= latest_true_time())
+    where kind = 'Node' and status <> 'ok' and taken_at <= latest_true_time()
     group by cluster
 ),
 

@@ -1,15 +1,19 @@
-"""A snapshot that is dated in the future makes no cluster fresh, and blocks no view or report."""
+"""A snapshot that is dated in the future is never the latest state, whether it waits or was loaded early."""
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
+from nodeledger import times
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.reports import reports
 from nodeledger.times import now
 from nodeledger.warehouse import catalog
-from tests.support.nodes import load, node, put, rows
+from nodeledger.warehouse.location import Warehouse
+from tests.support.faulty import page
+from tests.support.nodes import load, load_early, node, put, rows
 
 FUTURE = datetime(9999, 12, 31, 12, tzinfo=UTC)
 
@@ -19,11 +23,17 @@ def slipped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("future") / "warehouse"
     for cluster, age in (("stale", 72), ("fresh", 0)):
         for hours, names in ((2, "a"), (1, "ab"), (0, "ab")):
-            put(folder, cluster, now() - timedelta(hours=age + hours), map(node, names))
+            put(
+                folder,
+                cluster,
+                now() - timedelta(hours=age + hours),
+                [node(name, ready=str(name != "b")) for name in names],
+            )
     for cluster in ("stale", "fresh", "only"):
         put(folder, cluster, FUTURE, [node("a"), node("c")])
+    put(folder, "fresh", FUTURE, [{"metadata": {"name": "kata"}, "handler": "kata"}], kind="RuntimeClass")
     put(folder, "fresh", FUTURE + timedelta(hours=1), status="failed", error_class="timeout")
-    assert not load(folder).set_aside
+    assert not load_early(folder).set_aside
     return folder
 
 
@@ -51,17 +61,35 @@ def test_a_reports_default_period_ends_at_the_last_true_snapshot(slipped, cli):
     assert "b" in [row["node_name"] for row in json.loads(printed["events"].stdout)]
 
 
-def test_status_says_how_to_undo_it_and_max_age_fails(slipped, cli):
+def test_status_says_how_to_undo_it(slipped, cli):
     result = cli("status", "--max-age", "30d", "--warehouse", slipped)
-    assert result.exit_code == 1
     assert result.stderr.count("forget --cluster") == 3
+    assert (result.exit_code, [line.split()[1] for line in result.stderr.splitlines()[-1:]]) == (1, ["only:"])
 
 
-def test_the_latest_state_is_in_doubt_and_the_past_is_not(slipped, cli):
-    def run(command):
-        result = cli(*command.split(), "--cluster", "fresh", "--warehouse", slipped)
-        return result.exit_code, "dated in the future" in result.stderr
+def test_the_latest_state_of_every_kind_is_the_last_true_one(slipped, cli):
+    latest = rows(slipped, "select cluster, list(node_name order by node_name) from nodes group by all order by all")
+    assert latest == [("fresh", ["a", "b"]), ("stale", ["a", "b"])]
+    assert rows(slipped, "from runtime_classes") == []
+    published = f"select nodes, ready_nodes from '{slipped}/parquet/clusters/*.parquet' where cluster = 'fresh'"
+    assert rows(slipped, published) == [(2, 1)]
+    result = cli("check", "not_ready", "--cluster", "fresh", "--dry-run", "-o", "json", "--warehouse", slipped)
+    assert (result.exit_code, [found["node_name"] for found in json.loads(result.stdout)]) == (4, ["b"])
 
-    assert run("report attention --match not_ready --fail-if-rows") == run("check not_ready --dry-run") == (3, True)
-    assert run("report inventory") == run("get nodes") == run("node a") == (0, True)
-    assert run("report inventory --at 1h") == run("get nodes --at 1h") == (0, False)
+
+def test_a_snapshot_from_a_clock_that_is_ahead_waits_until_its_time_and_hides_no_other(faulty, cli, monkeypatch):
+    faulty.ahead = 3600
+    faulty.add("prod", page("early"))
+    Path("nodeledger.toml").write_text('kinds = ["Node"]')
+    assert "prod: snapshots are dated in the future" in cli("snapshot", "--all-contexts").stderr
+    put("warehouse", "prod", now() + timedelta(hours=1), [{"metadata": {"name": "kata"}}], kind="RuntimeClass")
+    put("warehouse", "prod", now(), [node("down", ready="False")])
+    assert cli("rename", "prod", "eu").exit_code == cli("rename", "--forget", "prod").exit_code == 0
+    assert cli("check", "not_ready").exit_code == 4
+    assert rows("warehouse", "select kind, object_count from snapshots") == [("Node", 1)]
+    assert 'nodeledger_findings{check="not_ready",cluster="eu"} 1' in cli("status", "-o", "prometheus").stdout
+    assert "eu: snapshots are dated in the future" in cli("status").stderr
+
+    monkeypatch.setattr(times, "now", lambda: now() + timedelta(hours=1))
+    assert (len(load("warehouse").loaded), Warehouse("warehouse").inbox.waiting()) == (2, [])
+    assert rows("warehouse", "select cluster, node_name from nodes") == [("eu", "early")]

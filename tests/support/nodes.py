@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import NO_CONFIG
@@ -49,6 +50,12 @@ def load(warehouse, config=NO_CONFIG, **options):
     from nodeledger.load.run import load_inbox
 
     return load_inbox(Warehouse(warehouse), config, **options)
+
+
+def load_early(warehouse):
+    """As a loader does whose clock is far ahead."""
+    with patch("nodeledger.load.run.latest_true_time", lambda: datetime.max.replace(tzinfo=UTC)):
+        return load(warehouse)
 
 
 def rows(warehouse, sql, parameters=None):

@@ -2,13 +2,14 @@
 
 import tempfile
 import uuid
+from functools import partial
 
 from nodeledger.tables import HISTORY, Table
 from nodeledger.warehouse import catalog, landmarks
 from nodeledger.warehouse.engine import Connection, literal, open_engine, scan, timestamp
 from nodeledger.warehouse.location import Location, Warehouse
 from nodeledger.warehouse.manifest import DataFile, for_scan
-from nodeledger.warehouse.stored import stored_rows
+from nodeledger.warehouse.stored import latest_state, stored_rows
 
 
 class Reader:
@@ -64,6 +65,9 @@ class Reader:
         return [*self.manifest.current(table), *self.manifest.select(table, current=False)]
 
     def _source(self, table: Table, whole: bool) -> str:
+        return self._stored(table, True) if whole else latest_state(self.manifest, partial(self._stored, table))
+
+    def _stored(self, table: Table, whole: bool) -> str:
         files = for_scan(self._files(table.name)) if whole else self.manifest.current(table.name)
         if not any(file.rows for file in files):
             files = []  # When DuckDB knows that a table is empty, it drops all that is joined to it from the plan.

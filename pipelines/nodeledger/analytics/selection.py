@@ -3,13 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
-from functools import cached_property
 from typing import NamedTuple
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.errors import NodeledgerError, UsageError, choices, suggest
 from nodeledger.kinds import PRIMARY
-from nodeledger.package_data import statement
 from nodeledger.times import now, rfc3339
 from nodeledger.warehouse.engine import literal
 
@@ -82,15 +80,6 @@ class Selection:
     def last_attempt_at(self) -> datetime:
         return max((cluster.last_attempt_at for cluster in self.clusters if cluster.last_attempt_at), default=now())
 
-    @property
-    def future_dated(self) -> list[str]:
-        """The clusters whose real state is hidden by a snapshot that is dated in the future."""
-        return [name for name in self.names if name in self._future]
-
-    @cached_property
-    def _future(self) -> dict[str, datetime]:
-        return dict(self.reader.query(statement("status/future")).fetchall())
-
     def as_sql(self) -> str:
         return f"[{', '.join(map(literal, self.names))}]"
 
@@ -122,8 +111,6 @@ class Selection:
             yield f"stale, last observed at {last:%Y-%m-%dT%H:%MZ}: {', '.join(names)}"
         if unseen := [cluster.name for cluster in self.clusters if cluster.state == "never_seen"]:
             yield f"never observed: {', '.join(unseen)}"
-        if not start and (future := self.future_dated):
-            yield f"the latest state is dated in the future (see nodeledger status): {', '.join(future)}"
         first = min((cluster.first_ok_at for cluster in self.clusters if cluster.first_ok_at), default=None)
         pruned = list(self.prunes_in_words(tables, start)) if start else []
         yield from pruned

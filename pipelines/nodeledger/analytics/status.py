@@ -13,7 +13,7 @@ from nodeledger.errors import NodeledgerError
 from nodeledger.kinds import KINDS
 from nodeledger.package_data import statement
 from nodeledger.tables import PUBLIC
-from nodeledger.times import now
+from nodeledger.times import latest_true_time, now
 from nodeledger.warehouse import check_runs, failure, iceberg_records
 from nodeledger.warehouse.inbox import ASIDE, Attempt, BadEntry, Inbox, Reason, taken_at
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
@@ -61,7 +61,9 @@ class Status:
     denied: dict[str, list[str]] = field(default_factory=dict)
     """The clusters that deny each kind whose denial is expected, and so is in no log."""
     future: dict[str, datetime] = field(default_factory=dict)
-    """Each cluster's last snapshot, where that is dated in the future."""
+    """Each cluster's last loaded snapshot, where that is dated in the future."""
+    early: list[Attempt] = field(default_factory=list)
+    """The waiting snapshots that are dated in the future."""
     findings: dict[tuple[str, str], int] = field(default_factory=dict)
     """How many are open, by check and cluster."""
     checks: check_runs.CheckRuns = field(default_factory=check_runs.CheckRuns)
@@ -81,12 +83,9 @@ class Status:
         return [cluster for cluster in self.clusters if cluster.state != "retired"]
 
     def older_than(self, age: timedelta) -> list[ClusterStatus]:
-        """Only what is loaded counts, so that a loader that has stopped is noticed.
-
-        A snapshot that is dated in the future stays the latest state, and so keeps its cluster from being current.
-        """
+        """Only what is loaded counts, so that a loader that has stopped is noticed."""
         since = self.checked_at - age
-        return [c for c in self.live if c.cluster in self.future or not (c.last_ok_at and c.last_ok_at >= since)]
+        return [c for c in self.live if not (c.last_ok_at and c.last_ok_at >= since)]
 
 
 def read_status(location: Location = None) -> Status:
@@ -111,8 +110,12 @@ def read_status(location: Location = None) -> Status:
 
     for attempt in filter(None, [*waiting.values(), *aside.values()]):
         clusters.setdefault(attempt.cluster, ClusterStatus(attempt.cluster))
+    early = []
     for attempt in filter(None, waiting.values()):
-        _note_failure(clusters[attempt.cluster], attempt)
+        if attempt.taken_at > latest_true_time():
+            early.append(attempt)
+        else:
+            _note_failure(clusters[attempt.cluster], attempt)
     for name, refused in aside.items():
         if refused:
             clusters[refused.cluster].set_aside_reasons.append(reasons[name].message)
@@ -133,6 +136,7 @@ def read_status(location: Location = None) -> Status:
         load_faults=faults,
         denied=denied,
         future=future,
+        early=early,
         iceberg_behind=iceberg_records.why_behind(warehouse.storage, manifest.generation),
         findings=findings,
         checks=check_runs.read(warehouse.storage),

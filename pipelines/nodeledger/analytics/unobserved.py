@@ -51,10 +51,8 @@ def doubts(
     found = Doubts(list(selection.caveats(start, stop, tables)), {}, {})
     states = {"stale": "stale", "never_seen": "never observed"}
     found.untold.update({c.name: states[c.state] for c in selection.clusters if c.state in states})
-    if not start:
-        found.untold.update(dict.fromkeys(selection.future_dated, "its last snapshot is dated in the future"))
-        if {cluster.state for cluster in selection.clusters} == {"retired"} and not selection.future_dated:
-            found.warnings.append(f"retired, so the latest state is empty: {', '.join(selection.names)}")
+    if not start and {cluster.state for cluster in selection.clusters} == {"retired"}:
+        found.warnings.append(f"retired, so the latest state is empty: {', '.join(selection.names)}")
     seen = [cluster for cluster in selection.clusters if cluster.last_ok_at]
     gaps = found.gaps
     if start and stop and seen:

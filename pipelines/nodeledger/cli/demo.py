@@ -13,6 +13,7 @@ import click
 from nodeledger.cli import output
 from nodeledger.cli.options import TIME, fleet_options, given
 from nodeledger.errors import UsageError
+from nodeledger.times import latest_true_time
 
 if TYPE_CHECKING:
     from nodeledger.warehouse.location import Warehouse
@@ -46,6 +47,8 @@ def demo(until: datetime | None, serve: bool) -> None:
     """
     if serve and until:
         raise UsageError("--serve carries the month on from now, so it takes no --until.")
+    if until and until > latest_true_time():
+        raise UsageError("--until is in the future, and nothing is loaded before its time.")
     from nodeledger.demo import run
     from nodeledger.warehouse.location import Warehouse
 

@@ -49,5 +49,5 @@ def report_load(result: "LoadResult") -> None:
         output.info(f"Loaded {output.count(len(moments) or len(good), 'snapshot')} of {clusters}.", loaded=len(good))
     if result.repeated:
         output.info(f"Skipped {output.count(len(result.repeated), 'snapshot')} already loaded.")
-    if not (result.loaded or result.repeated or result.set_aside):
+    if not (result.loaded or result.repeated or result.set_aside or result.early):
         output.info("There are no new snapshots to load.")

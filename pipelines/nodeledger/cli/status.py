@@ -8,7 +8,7 @@ import click
 
 from nodeledger.cli import output
 from nodeledger.cli.options import AGE, fleet_options, format_option, the_warehouse
-from nodeledger.times import format_age, rfc3339
+from nodeledger.times import format_age, latest_true_time, rfc3339
 
 if TYPE_CHECKING:
     from nodeledger.analytics.status import ClusterStatus, Status
@@ -76,7 +76,8 @@ def _report_inbox(found: "Status", *, is_quiet: bool) -> None:
     elif not is_quiet and found.waiting:
         since = found.oldest_waiting_at
         oldest = f", the oldest taken {format_age(found.checked_at - since)} ago" if since else ""
-        output.info(f'Not loaded yet: {output.count(found.waiting, "snapshot")}{oldest}. Run "nodeledger load".')
+        advice = "" if since and since > latest_true_time() else f'{oldest}. Run "nodeledger load"'
+        output.info(f"Not loaded yet: {output.count(found.waiting, 'snapshot')}{advice}.")
     elif not is_quiet:
         output.info("There are no new snapshots to load.")
     if found.set_aside:
@@ -101,10 +102,14 @@ def _report_denials(denied: dict[str, list[str]]) -> None:
 
 
 def _report_future(found: "Status") -> None:
+    from nodeledger.extract.api.outcomes import describe_early
+
+    if found.early:
+        output.warn(describe_early(found.early))
     for cluster, time in found.future.items():
         undo = the_warehouse().forget_command(cluster, time)
         output.warn(
-            f"{cluster}: a snapshot is dated {rfc3339(time)}, in the future, and stays the latest state until then. "
+            f"{cluster}: a snapshot is dated {rfc3339(time)}, in the future, and was loaded before its time. "
             f"Unless this machine's clock is behind, undo it with: {undo}"
         )
 
@@ -119,7 +124,7 @@ def _too_old(found: "Status", max_age: timedelta) -> list[str]:
             age = format_age(found.checked_at - each.last_ok_at)
             problem = f"the last good snapshot is {age} old, over {format_age(max_age)}"
         way_out = 'Run "nodeledger load".' if each.waiting else 'Snapshot it, or run "nodeledger retire" if it is gone.'
-        if each.cluster in found.future:
-            problem, way_out = "the last snapshot is dated in the future", 'Undo it with "nodeledger forget".'
+        if any(attempt.cluster == each.cluster for attempt in found.early):
+            way_out = "Its newer ones are dated in the future, so check the clocks."
         problems.append(f"{each.cluster}: {problem}. {way_out}")
     return problems

@@ -31,7 +31,7 @@ def warnings(scope: Scope) -> list[str]:
     found, future = [], [name for name, row in scope.clusters.items() if row["is_future_dated"]]
     if future:
         found.append(f'A snapshot is dated in the future: {named(future)}. "nodeledger forget" undoes it.')
-    stale = [name for name in scope.in_state("stale") if name not in future]
+    stale = scope.in_state("stale")
     if stale := [name for name in stale if not scope.until or scope.until > scope.clusters[name]["stale_at"]]:
         last = text(max(scope.clusters[name]["last_ok_at"] for name in stale))
         found.append(f"Stale: {named(stale)}. Not observed since {last}, so the counts include the last known nodes.")
@@ -39,7 +39,7 @@ def warnings(scope: Scope) -> list[str]:
         found.append(f"The last attempt at a snapshot failed: {named(failing)}.")
     if unseen := scope.in_state("never_seen"):
         found.append(f"Never observed, and so in no count: {named(unseen)}.")
-    if scope.until and (unseen := _unobserved_at_the_end(scope, {*stale, *future})):
+    if scope.until and (unseen := _unobserved_at_the_end(scope, set(stale))):
         found.append(f"Not observed at {text(scope.until)}: {named(unseen)}. The counts include the last known nodes.")
     return found
 

@@ -16,7 +16,7 @@ from nodeledger.kinds import KINDS, PRIMARY, default_kinds
 from nodeledger.load import start_importing
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.text import check_cluster_name, storable
-from nodeledger.times import CLOCK_SLACK, now, parse_time, rfc3339
+from nodeledger.times import latest_true_time, parse_time, rfc3339
 from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
 
@@ -61,6 +61,8 @@ def import_files(
     time = None if at is None else parse_time(at)
     if time and time.year < 1970:
         raise UsageError(f"{rfc3339(time)} is before 1970. Check the year.")
+    if time and time > latest_true_time():
+        raise UsageError(f"{rfc3339(time)} is in the future. Check its date and zone: a time with no zone is UTC.")
     warehouse = Warehouse(warehouse)
     name_now = warehouse.name_now(cluster)
     run = _Import(warehouse, name_now, time, force, {*default_kinds(), *settings.collected_kinds})
@@ -133,11 +135,6 @@ class _Import:
             else:
                 self._turn_away(entry, aside[name].message)
         self._check_order()
-        if self._at and self._at > now() + CLOCK_SLACK and self.result.imported:
-            self.result.warnings.append(
-                f"{rfc3339(self._at)} is in the future, so this stays the latest state until then. "
-                f"If that is a slip, undo it with: {self._forget(self._at)}"
-            )
         for ending in self.result.load.mass_endings:
             if ending.cluster == self._cluster:
                 self.result.warnings.append(

@@ -28,6 +28,8 @@ class LoadResult:
     """Those that were in the ledger already."""
     set_aside: dict[str, Reason] = field(default_factory=dict)
     """The inbox entries that could not be loaded, by name. Each message names its cluster and the way out."""
+    early: list[Attempt] = field(default_factory=list)
+    """Those that are dated in the future. They wait in the inbox until their time."""
     bugs: dict[str, str] = field(default_factory=dict)
     """The entries that met a bug in nodeledger, each with a message. They go on waiting."""
     changed_objects: int = 0

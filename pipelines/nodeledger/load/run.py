@@ -6,11 +6,13 @@ import msgspec
 
 from nodeledger.config import NO_CONFIG, Config, ConfigSource, read_config, rules_for
 from nodeledger.errors import NodeledgerError
+from nodeledger.extract.api.outcomes import describe_early
 from nodeledger.load.backfilled import adopt_real_uids
 from nodeledger.load.batch import Loader
 from nodeledger.load.commit import Change, transact
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.publish import summaries
+from nodeledger.times import latest_true_time
 from nodeledger.warehouse import failure
 from nodeledger.warehouse.inbox import BadEntry, Entry, Reason
 from nodeledger.warehouse.location import Location, Warehouse
@@ -45,6 +47,8 @@ def load_inbox(
                 f"{', '.join(unnamed)} stays redacted, though this config does not say so. Add it to the config's "
                 "redact lists, or to its keep to store the values."
             )
+        if result.early:
+            result.warnings.append(describe_early(result.early))
         return result
 
     try:
@@ -85,7 +89,7 @@ def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None
     left_behind, names = sorted(waiting.intersection(tx.base.consumed)), sorted(waiting.difference(tx.base.consumed))
     loader = Loader(tx, len(names), progress)
     try:
-        entries = []
+        entries, latest = [], latest_true_time()
         for name in names:
             try:
                 attempt = inbox.attempt(name)
@@ -96,7 +100,10 @@ def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None
                 )
             else:
                 renamed = msgspec.structs.replace(attempt, cluster=tx.manifest.name_now(attempt.cluster))
-                entries.append(Entry(name, renamed))
+                if attempt.taken_at > latest:
+                    loader.result.early.append(renamed)
+                else:
+                    entries.append(Entry(name, renamed))
         for batch in _batches(entries):
             loader.load(batch)
     except FileNotFoundError:

@@ -12,8 +12,9 @@ from nodeledger.load.tags import record_tag_changes
 from nodeledger.maintain.run import Outcome, ledger_of, maintain
 from nodeledger.tables import TABLES
 from nodeledger.text import check_cluster_name
+from nodeledger.times import latest_true_time
 from nodeledger.warehouse.engine import literal, scalar
-from nodeledger.warehouse.inbox import ASIDE, BadEntry, Inbox
+from nodeledger.warehouse.inbox import ASIDE, BadEntry, Inbox, taken_at
 from nodeledger.warehouse.location import Location
 from nodeledger.warehouse.transaction import Transaction
 
@@ -71,7 +72,7 @@ def _rename(old: str, new: str, tx: Transaction, change: Change, outcome: Outcom
         tags={name: given for name, given in settings.tags.items() if name != old} | tags,
         pool_clusters={key: renamed(name) for key, name in settings.pool_clusters.items()},
     )
-    change.afterwards.append(partial(_rename_set_aside, tx.warehouse.inbox, manifest.renames))
+    change.afterwards.append(partial(_rename_left_in_inbox, tx.warehouse.inbox, manifest.renames))
 
 
 def _count(tx: Transaction, rows: str, cluster: str) -> int:
@@ -89,14 +90,15 @@ def _rename_rows(tx: Transaction, table: str, old: str, new: str) -> int:
     return sum(counts.values())
 
 
-def _rename_set_aside(inbox: Inbox, renames: dict[str, str]) -> None:
-    """They may be retried when the old name is another cluster's."""
-    for name in inbox.aside():
+def _rename_left_in_inbox(inbox: Inbox, renames: dict[str, str]) -> None:
+    """Those that were set aside, or wait for their time, may be loaded when the old name is another cluster's."""
+    early = [name for name in inbox.waiting() if (time := taken_at(name)) and time > latest_true_time()]
+    for name in (*(ASIDE + name for name in inbox.aside()), *early):
         with suppress(BadEntry, FileNotFoundError):
-            attempt = inbox.attempt(ASIDE + name)
+            attempt = inbox.attempt(name)
             if attempt.cluster in renames:
                 renamed = msgspec.structs.replace(attempt, cluster=renames[attempt.cluster])
-                inbox.put(renamed, inbox.documents(ASIDE + name), replacing=ASIDE + name)
+                inbox.put(renamed, inbox.documents(name), replacing=name)
 
 
 def _forget(old: str, tx: Transaction, change: Change, outcome: Outcome) -> None:
@@ -104,4 +106,4 @@ def _forget(old: str, tx: Transaction, change: Change, outcome: Outcome) -> None
     if old not in renames:
         raise NodeledgerError(f'"{old}" is not the old name of a cluster. {suggest(old, renames)}')
     tx.manifest.renames = {name: now for name, now in renames.items() if name != old}
-    change.afterwards.append(partial(_rename_set_aside, tx.warehouse.inbox, renames))
+    change.afterwards.append(partial(_rename_left_in_inbox, tx.warehouse.inbox, renames))

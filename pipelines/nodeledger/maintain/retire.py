@@ -12,7 +12,7 @@ from nodeledger.load.plan import Receipt
 from nodeledger.load.rows import record, set_fingerprints
 from nodeledger.maintain.run import Outcome, ledger_of, maintain
 from nodeledger.tables import HISTORY, TABLES
-from nodeledger.times import CLOCK_SLACK, now, parse_time, rfc3339
+from nodeledger.times import latest_true_time, parse_time, rfc3339
 from nodeledger.warehouse.engine import literal, no_rows, scalar, timestamp
 from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Location
@@ -36,10 +36,13 @@ def retire(
         ).fetchall()
         if status == "retired":
             raise NodeledgerError(f'{cluster} was retired at {rfc3339(last)}. "nodeledger forget" undoes that.')
-        if time > now() + CLOCK_SLACK and not (last and last > now()):
+        if time > latest_true_time():
             raise UsageError(f"{rfc3339(time)} is in the future. Retire {cluster} once it is gone.")
         if last and time <= last:
-            raise NodeledgerError(f"{cluster} has a snapshot at {rfc3339(last)}, so it can only be retired after that.")
+            raise NodeledgerError(
+                f"{cluster} has a snapshot at {rfc3339(last)}, so it can only be retired after that, or once that "
+                "snapshot is forgotten."
+            )
         kinds = [kind.name for kind in KINDS.values() if not kind.is_append_only]  # A sighting never ends.
         attempts = [Attempt(cluster, kind, time, "retired", source="retire") for kind in kinds]
         if refusal := next(filter(None, (admission.out_of_reach(tx.manifest, attempt) for attempt in attempts)), None):

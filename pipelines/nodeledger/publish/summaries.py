@@ -13,6 +13,7 @@ from nodeledger.times import now
 from nodeledger.warehouse import catalog, landmarks
 from nodeledger.warehouse.engine import Connection, literal, scalar, timestamp
 from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.stored import latest_state
 from nodeledger.warehouse.transaction import Transaction, end_column
 
 BEGINNING = datetime.min.replace(tzinfo=UTC)
@@ -84,7 +85,10 @@ def _install(tx: Transaction, cursor: Connection, since: datetime, clusters: set
 
     def source(table: Table, whole: bool) -> str:
         if not whole:
-            return tx.scan(tx.manifest.current(table.name))
+            name = table.name
+            return latest_state(
+                tx.manifest, lambda ended: tx.rows(name) if ended else tx.scan(tx.manifest.current(name))
+            )
         if since == BEGINNING or table.role == "plain":
             return tx.rows(table.name)
         if table.name == "snapshots":

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_hexdigest
 
 from nodeledger.package_data import statement
 from nodeledger.tables import TABLES
-from nodeledger.times import CLOCK_SLACK, now
+from nodeledger.times import latest_true_time
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import literal
 from nodeledger.warehouse.inbox import BACKFILL
@@ -27,7 +27,7 @@ def cached(warehouse: Warehouse, manifest: Manifest) -> list[DataFile]:
     """The cache's files, or none if they cannot be trusted."""
     files = manifest.current("landmarks")
     # Which rows are the last true ones was judged by the writer's clock.
-    is_ahead = manifest.committed_at is None or manifest.committed_at > now() + CLOCK_SLACK
+    is_ahead = manifest.committed_at is None or manifest.committed_at > latest_true_time()
     if is_ahead or manifest.landmarks != _digest(manifest) or any(damage(warehouse, file) for file in files):
         return []
     return files

@@ -1,9 +1,10 @@
 """A table's stored rows in the shape that this release declares, whether or not the warehouse has been migrated."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from nodeledger.tables import Table
-from nodeledger.warehouse.engine import identifier, no_rows, scan
+from nodeledger.times import latest_true_time
+from nodeledger.warehouse.engine import identifier, no_rows, scan, timestamp
 from nodeledger.warehouse.manifest import DataFile, Manifest
 from nodeledger.warehouse.storage import Storage
 
@@ -15,6 +16,19 @@ def stored_rows(storage: Storage, manifest: Manifest, table: Table, files: Seque
     query = scan(storage.url(file.name) for file in files) + (f" where {where}" if where else "")
     had = manifest.columns_of(table.name)
     return query if had == table.names else with_declared_columns(table, had, query)
+
+
+def latest_state(manifest: Manifest, rows: Callable[[bool], str]) -> str:
+    """A query for a history table's latest state. `rows` gives all of its rows if the flag is set, else the open ones.
+
+    They are the same unless the ledger has a time in the future, from release 0.2.0 or a loader whose clock was ahead.
+    """
+    latest = latest_true_time()
+    if not manifest.select("snapshots", current=False, since=latest):
+        return rows(False)
+    moment = timestamp(latest)
+    return f"""select * replace (null::timestamptz as valid_to) from ({rows(True)})
+               where valid_from <= {moment} and coalesce(valid_to > {moment}, true)"""
 
 
 def with_declared_columns(table: Table, had: Sequence[str], query: str) -> str:

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from nodeledger.config import read_config
 from nodeledger.times import now, rfc3339
 from tests.support.browser import TABS, get, get_csv, served
-from tests.support.nodes import load, node, put
+from tests.support.nodes import load, load_early, node, put
 
 pytestmark = pytest.mark.slow
 MARKUP = "=<b id=x>b</b></script><img src=x> {{7*7}} $stop ' \" \\ & #?"
@@ -175,8 +175,8 @@ def test_a_snapshot_dated_in_the_future_is_named_and_hides_nothing(visitor, ware
     for hours in (3, 2, 1):
         for cluster in ("prod", "test"):
             put(warehouse, cluster, ago(hours), [node("a")])
-    put(warehouse, "test", ago(-24 * 400), [node("a")])
-    load(warehouse)
+    put(warehouse, "test", ago(-24 * 400), [node("a"), node("b")])
+    load_early(warehouse)
     with served(warehouse) as url:
         visitor.open(url)
         expect(visitor.page.get_by_role("status")).to_contain_text("dated in the future: test")

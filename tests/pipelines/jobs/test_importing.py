@@ -157,11 +157,10 @@ def test_a_real_lone_watch_event_imports_into_a_new_cluster(corpus, warehouse):
     assert rows(warehouse, "select node_name from nodes") == [("openshift.local",)]
 
 
-def test_a_slip_in_the_year_is_refused_or_named_and_never_passes_for_fresh(cli, warehouse):
-    command, empty = ("import", "-", "--cluster", "c", "--at"), '{"kind": "NodeList", "items": []}'
-    assert (cli(*command, "0226-01-01", input=empty).exit_code, warehouse.exists()) == (2, False)
-    assert "is in the future" in cli(*command, "2999-01-01", input=empty).stderr
-    assert cli("status", "--max-age", "1h").exit_code == 1
+@pytest.mark.parametrize("at", ["0226-01-01", "2999-01-01"])
+def test_a_slip_in_the_year_is_refused(cli, warehouse, at):
+    result = cli("import", "-", "--cluster", "c", "--at", at, input='{"kind": "NodeList", "items": []}')
+    assert (result.exit_code, warehouse.exists()) == (2, False)
 
 
 def test_an_archive_on_stdin_gives_its_nodes_and_its_events_each_at_their_own_time(cli, warehouse):

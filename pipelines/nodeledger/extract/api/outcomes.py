@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nodeledger.kinds import KINDS
+from nodeledger.times import rfc3339
 from nodeledger.warehouse.inbox import Attempt
 
 _NAMES_SHOWN = 8
@@ -63,6 +64,14 @@ def warnings_about(attempts: Iterable[Attempt]) -> list[str]:
         for uid, same in names.items()
         if len(same) > 1
     ]
+
+
+def describe_early(attempts: list[Attempt]) -> str:
+    first = rfc3339(min(attempt.taken_at for attempt in attempts))
+    return (
+        f"{some(attempt.cluster for attempt in attempts)}: snapshots are dated in the future, from {first}, and wait "
+        "in the inbox until their time. Check the clocks of the cluster and of this machine."
+    )
 
 
 def some(every: Iterable[str]) -> str:

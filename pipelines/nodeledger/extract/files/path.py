@@ -18,7 +18,7 @@ from nodeledger.extract.files.merging import read_files
 from nodeledger.extract.files.objects import Objects, read_objects
 from nodeledger.extract.files.refusals import SAVE_AGAIN, Refused, explaining_failure
 from nodeledger.kinds import KINDS, PRIMARY, default_kinds
-from nodeledger.times import CLOCK_SLACK, now, parse_time, rfc3339
+from nodeledger.times import CLOCK_SLACK, latest_true_time, parse_time, rfc3339
 
 STDIN = "-"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -112,30 +112,28 @@ def _check_lone_objects(found: Objects) -> None:
 
 def _own_times(found: Objects) -> dict[str, datetime]:
     """A time in the future is some node's wrong clock, and dates nothing."""
-    latest = (now() + CLOCK_SLACK - _EPOCH) // timedelta(microseconds=1)
+    latest = (latest_true_time() - _EPOCH) // timedelta(microseconds=1)
     newest = {kind: max((t for t in found.own_times.get(kind, ()) if t <= latest), default=0) for kind in found.kinds}
     return {kind: _EPOCH + timedelta(microseconds=time) for kind, time in newest.items() if time}
 
 
 def _heartbeat(found: Objects) -> datetime:
     if not (heartbeat := _newest(found.heartbeats)):
-        raise Refused("it has no node heartbeat to tell its time by. Say when it was saved with --at TIME.")
-    doubt = None
-    if heartbeat > now() + CLOCK_SLACK:
-        doubt = "is in the future, and will hide every snapshot until then"
-    elif (event := _newest(found.other_times)) and event > heartbeat + CLOCK_SLACK:
-        doubt = f"is older than a change that it records at {rfc3339(event)}"
-    if doubt:
+        raise Refused(
+            "it has no node heartbeat to tell its time by, or only future ones. Say when it was saved with --at TIME."
+        )
+    if (event := _newest(found.other_times)) and event > heartbeat + CLOCK_SLACK:
         found.warnings.append(
-            f"its newest heartbeat, {rfc3339(heartbeat)}, {doubt}. To correct that, forget it and import it with --at."
+            f"its newest heartbeat, {rfc3339(heartbeat)}, is older than a change that it records at {rfc3339(event)}. "
+            "To correct that, forget it and import it with --at."
         )
     return heartbeat
 
 
 def _newest(texts: Iterable[str | None]) -> datetime | None:
-    times = []
+    times, latest = [], latest_true_time()
     for text in texts:
         with suppress(ValueError, OverflowError):
             times.append(parse_time(datetime.fromisoformat(text or "")))
     # Go writes a time that was never set as the year 1, and a clock that was never set says 1970.
-    return max((time for time in times if time.year > 1970), default=None)
+    return max((time for time in times if time.year > 1970 and time <= latest), default=None)

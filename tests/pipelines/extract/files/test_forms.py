@@ -130,11 +130,17 @@ def test_the_newest_heartbeat_is_found_by_time_and_not_by_spelling():
     assert read_path(save("nodes.json", nodes)).taken_at == hour(3)
 
 
-def test_a_heartbeat_that_cannot_be_the_time_of_saving_gets_a_warning():
+def test_a_heartbeat_that_is_older_than_a_change_gets_a_warning():
     [stale] = read_path(save("stale.json", listed(beating("a", 1, created=hour(5))))).warnings
-    [future] = read_path(save("future.json", listed(beating("a", 24 * 365 * 200)))).warnings
     assert "older than a change that it records at 2026-01-01T05:00:00Z" in stale
-    assert "in the future" in future
+
+
+def test_a_heartbeat_in_the_future_dates_nothing():
+    wrong = beating("wrong", 24 * 365 * 200, created=hour(24 * 365 * 200))
+    saved = read_path(save("one.json", listed(beating("a", 1), wrong)))
+    assert (saved.taken_at, saved.warnings) == (hour(1), [])
+    with pytest.raises(Refused, match=r"only future ones.*--at"):
+        read_path(save("all.json", listed(wrong)))
 
 
 def test_every_real_file_reads_without_force_as_another_parser_reads_it(corpus):
