@@ -60,7 +60,7 @@ class Kind:
     stand_in_uid: str = "{kind}/{namespace}/{name}"
     """The identity of an object that has no uid."""
     has_nested_keys: bool = False
-    """It declares other objects' labels and annotations, to which the ignore and redact lists apply too."""
+    """It declares or selects other objects' labels and annotations, to which the key lists apply too."""
     label_columns: tuple[tuple[str, str], ...] = ()
     """Each column of its root table that only repeats one of its own labels, with the key, so that `scrub` finds it."""
 

@@ -64,8 +64,8 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
     """In a child table, the columns that no two rows of one object share. By default, all of them together."""
     is_shared: bool = False
     """Several kinds are stored here, and the column `kind` tells them apart."""
-    entries: Literal["labels", "annotations"] | None = None
-    """The rows are the entries of this map, in the columns `key` and `value`."""
+    entries: Literal["labels", "annotations", "taints"] | None = None
+    """The rows are the entries of this map or list, in the columns `key` and `value`."""
     latest: tuple[str, ...] = ()
     """In an append-only table, the columns whose highest values mark an object's latest sighting, before `seen_at`."""
 

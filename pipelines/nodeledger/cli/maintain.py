@@ -145,7 +145,7 @@ def prune(before: datetime | None, tables: tuple[str, ...], undo: bool, yes: boo
 @dry_run_option
 @fleet_options
 def scrub(key: str, redact: bool, yes: bool, dry_run: bool) -> None:
-    """Permanently remove a label or annotation from the history.
+    """Permanently remove a label, annotation or taint from the history.
 
     KEY may be a glob. Row versions that differed only in that key are merged, and later loads leave it out too. The
     command exits 3 if a copy, such as the DuckDB file, may still hold the key.
@@ -161,7 +161,7 @@ def scrub(key: str, redact: bool, yes: bool, dry_run: bool) -> None:
         return scrub(the_warehouse(), key, the_config(), redact=redact, dry_run=dry_run)
 
     if not (yes or dry_run):
-        what = f"{'the values of ' * redact}every label and annotation that matches {key}"
+        what = f"{'the values of ' * redact}every label, annotation and taint that matches {key}"
         _ask(run, f"This takes {what} out of the whole history, for all time. It cannot be undone.", "Scrub it?")
     outcome = run(dry_run)
     report_outcome(

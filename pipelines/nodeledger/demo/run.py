@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from msgspec import Raw, json
 from msgspec.structs import replace
 
-from nodeledger.config import read_config
+from nodeledger.config import Config, read_config
 from nodeledger.demo.machines import DAY, HOUR
 from nodeledger.demo.month import STEP, Moment
 from nodeledger.demo.pods import PRICES
@@ -99,7 +99,7 @@ def _clear(warehouse: Warehouse) -> None:
             f"{warehouse} holds files that are not the demo's, so the demo leaves it alone. "
             "Name a new folder with --warehouse."
         )
-    warehouse.admit(demo=True)
+    warehouse.admit(Config(demo=True))
     warehouse.clear()
 
 

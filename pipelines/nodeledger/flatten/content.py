@@ -80,6 +80,8 @@ def parse(kind: Kind, found: Identified, policy: Policy) -> Json:
         _drop(document, steps(path))
     if kind.has_nested_keys:
         policy.keys.apply_within(document)
+    elif isinstance(spec := document.get("spec"), dict) and "taints" in spec:
+        policy.keys.apply_within({"taints": spec["taints"]})
     if isinstance(status := document.get("status"), dict) and isinstance(conditions := status.get("conditions"), list):
         for condition in conditions:
             if isinstance(condition, dict):

@@ -14,10 +14,9 @@ from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.extract.prometheus.client import Prometheus
 from nodeledger.extract.prometheus.names import Names, rule_names
 from nodeledger.extract.prometheus.nodes import EXPECTED, NodeReader
-from nodeledger.flatten.policy import KeyLists, Policy
+from nodeledger.flatten.policy import KeyLists, Policy, still_redacting
 from nodeledger.kinds import PRIMARY
 from nodeledger.load.admission import horizon
-from nodeledger.load.commit import still_redacting
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.load.run import load_inbox
 from nodeledger.package_data import statement
@@ -93,7 +92,7 @@ def backfill(
         raise UsageError("--step must be a whole number of seconds, such as 15m or 1h.")
     with Prometheus(url, token=token, user=user, headers=headers, ca_file=ca_file) as server:
         if not dry_run:
-            store.admit(demo=settings.demo)
+            store.admit(settings)
             if store.inbox.waiting():  # What an interrupted run left, and real snapshots that decide where to end.
                 load_inbox(store, settings)
         record, warnings = _read_record(store, store.name_now(cluster)), []

@@ -69,7 +69,7 @@ def import_bill(
         bill = stage_bill(files, Path(scratch), progress)
         if not bill.totals:
             raise NodeledgerError(f"{', '.join(map(str, files)) or 'No file was given'}: there are no rows to import.")
-        store.admit(demo=settings.demo)
+        store.admit(settings)
 
         def work(tx: Transaction, change: Change) -> tuple[bool, list[str]]:
             change.since = None

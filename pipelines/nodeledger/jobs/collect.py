@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from msgspec import Raw
 
 from nodeledger.config import Config, ConfigSource, read_config
-from nodeledger.errors import UsageError
+from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.extract.api.kubeconfig import KubeconfigPath
 from nodeledger.extract.api.outcomes import Cause, causes
 from nodeledger.extract.api.targets import resolve_targets
@@ -58,13 +59,13 @@ def snapshot(
     settings, store = read_config(config), Warehouse(warehouse)
     timeout = checked_seconds("the timeout", settings.timeout if timeout is None else timeout)
     targets = resolve_targets(settings, kubeconfig=kubeconfig, contexts=contexts, all_contexts=all_contexts)
-    store.admit(demo=settings.demo)
+    inbox = store.admit(settings)
 
     from nodeledger.extract.api.fleet import extract
 
     if load:
         start_importing()
-    taken = extract(targets, store.inbox, settings, timeout=timeout, progress=progress)
+    taken = extract(targets, inbox, settings, timeout=timeout, progress=progress)
     loaded, aside = None, {}
     if load:
         start_importing().join()
@@ -101,14 +102,18 @@ def watch(
         "resync": checked_seconds("the resync period", resync),
     }
     targets = resolve_targets(settings, kubeconfig=kubeconfig, contexts=contexts, all_contexts=all_contexts)
-    store.admit(demo=settings.demo)
+    inbox = store.admit(settings)
 
     from nodeledger.extract.watch import run as watching
     from nodeledger.load.run import load_inbox
 
     def rounds(fingerprint: "Fingerprint") -> Iterator[SnapshotResult]:
-        is_waiting, next_load = False, 0.0
-        for written in watching.watch(targets, store.inbox, settings, fingerprint, stop, **seconds):
+        is_waiting, next_load, next_look = False, 0.0, time.monotonic() + interval
+        for written in watching.watch(targets, inbox, settings, fingerprint, stop, **seconds):
+            if time.monotonic() >= next_look:  # A scrub, or the loader's config, may have added a secret.
+                with suppress(OSError, NodeledgerError):
+                    inbox.redact = store.admit(settings).redact
+                next_look = time.monotonic() + interval
             loaded = None
             is_waiting |= load and bool(written.entries)
             if is_waiting and time.monotonic() >= next_load:

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from nodeledger.config import ConfigSource, read_config
+from nodeledger.config import Config, ConfigSource, read_config
 from nodeledger.errors import UsageError
 from nodeledger.extract.files.path import STDIN, Saved, read_path
 from nodeledger.extract.files.refusals import Refused
@@ -65,10 +65,9 @@ def import_files(
         raise UsageError(f"{rfc3339(time)} is in the future. Check its date and zone: a time with no zone is UTC.")
     warehouse = Warehouse(warehouse)
     name_now = warehouse.name_now(cluster)
-    run = _Import(warehouse, name_now, time, force, {*default_kinds(), *settings.collected_kinds})
+    run = _Import(warehouse, settings, name_now, time, force)
     if name_now != cluster:
         run.result.warnings.append(f'"{cluster}" was renamed to "{name_now}", so this is imported there.')
-    run.warehouse.admit(demo=settings.demo)
     advance = progress or (lambda done, total: None)
     for done, name in enumerate(names):
         advance(done, len(names))
@@ -84,8 +83,8 @@ def import_files(
 
 
 class _Import:
-    def __init__(self, warehouse: Warehouse, cluster: str, at: datetime | None, force: bool, kinds: set[str]) -> None:
-        self._kinds = kinds
+    def __init__(self, warehouse: Warehouse, config: Config, cluster: str, at: datetime | None, force: bool) -> None:
+        self._kinds, self._inbox = {*default_kinds(), *config.collected_kinds}, warehouse.admit(config)
         self.warehouse, self._cluster, self._at, self._force = warehouse, cluster, at, force
         self.result = ImportResult()
         self.entries: dict[str, Imported] = {}
@@ -182,7 +181,7 @@ class _Import:
         source = "stdin" if path == STDIN else f"file:{storable(os.path.basename(os.path.abspath(path)))}"
         for kind, documents in saved.documents.items():
             attempt = Attempt(self._cluster, kind, saved.own_times.get(kind, saved.taken_at), source=source)
-            entry = self.warehouse.inbox.put(attempt, documents)
+            entry = self._inbox.put(attempt, documents)
             self.entries[entry.name] = Imported(path, entry.attempt)
         self._revisions[path] = saved.revision
         self.result.warnings += [f"{_label(path)}: {warning}" for warning in saved.warnings]

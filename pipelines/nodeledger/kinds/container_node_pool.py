@@ -7,6 +7,13 @@ from nodeledger.flatten.values import count, elements, taints_json, text
 from nodeledger.kind import Derive, Json, Kind, Rows
 
 
+def _without_state(document: Json) -> Json:
+    """Terraform's state can hold secrets, so it is kept out of the inbox too."""
+    for part in ("spec", "status"):
+        _block(document.get(part)).pop("state", None)
+    return document
+
+
 def _first_rows(document: Json, derive: Derive) -> Rows:
     return _rows(KIND, document, _block(document.get("spec")))
 
@@ -60,7 +67,8 @@ KIND = Kind(
     versions=("v1alpha1",),
     plural="containernodepools",
     is_namespaced=True,
-    volatile=("status.state",),  # Terraform's state can hold secrets.
+    select=_without_state,
+    volatile=("status.state",),
     has_nested_keys=True,
     table="node_pools",
     rows=_first_rows,
@@ -74,7 +82,8 @@ LATER_KIND = Kind(
     plural="nodepools",
     is_namespaced=True,
     is_denial_expected=True,
-    volatile=("spec.state", "status"),  # Terraform's state again, and the progress of applying the declaration.
+    select=_without_state,
+    volatile=("spec.state", "status"),  # Its status is the progress of applying the declaration.
     has_nested_keys=True,
     table="node_pools",
     rows=_later_rows,

@@ -53,6 +53,7 @@ KIND = Kind(
     plural="resourceslices",
     is_denial_expected=True,
     volatile=("metadata.generation",),
+    has_nested_keys=True,
     table="resource_slices",
     rows=_rows,
     is_in_diff=False,  # A driver gives a slice a new name whenever it starts.

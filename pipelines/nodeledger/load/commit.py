@@ -8,20 +8,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
+from functools import partial
 from typing import TypeVar
 
 import duckdb
-import msgspec
 
 from nodeledger.config import NO_CONFIG, Config, key_lists, rules_for
 from nodeledger.errors import NodeledgerError
 from nodeledger.extract.costs.sheets import BadSheet
-from nodeledger.flatten.policy import KeyLists
+from nodeledger.flatten.policy import still_redacting
 from nodeledger.load import feed, interrupts
 from nodeledger.load.compact import compact
 from nodeledger.load.limits import limit
-from nodeledger.load.migrate import migrate
+from nodeledger.load.migrate import migrate, redact_inbox
 from nodeledger.load.prices import adopt_prices
 from nodeledger.load.rows import table_values
 from nodeledger.load.tags import record_tag_changes
@@ -49,7 +48,7 @@ class Change:
     clusters: set[str] | None = None
     """The clusters whose summaries it changed, if that is known and `since` is not the beginning."""
     grace: timedelta = GRACE
-    afterwards: list[Callable[[], None]] = field(default_factory=list)
+    afterwards: list[Callable[[], object]] = field(default_factory=list)
     """Run once the change is durable."""
     warnings: list[str] = field(default_factory=list)
     is_behind: bool = False
@@ -89,6 +88,8 @@ def transact(
                 record_tag_changes(tx, tx.base.settings.tags, tx.manifest.settings.tags)
                 _adopt_prices(tx, adopted, change)
                 _drop_damaged_caches(tx)
+                if migrated:
+                    change.afterwards.append(partial(redact_inbox, tx))
                 if dry_run:
                     return work(tx, change), change
                 with DuckDBFile(tx, config.duckdb_path) as copy:
@@ -151,20 +152,6 @@ def _tags(manifest: Manifest, config: Config) -> dict[str, dict[str, str]]:
     for name in sorted(config.clusters, key=lambda name: name not in manifest.renames):
         tags.setdefault(manifest.name_now(name), {}).update(config.clusters[name].tags)
     return tags
-
-
-def still_redacting(had: KeyLists, given: KeyLists) -> KeyLists:
-    """A stored secret cannot be taken back, so only `keep` ends a redaction, and a config that omits it does not."""
-
-    def merged(before: tuple[str, ...], named: tuple[str, ...]) -> tuple[str, ...]:
-        left = (glob for glob in before if glob in named or not any(fnmatchcase(glob, kept) for kept in given.keep))
-        return tuple(dict.fromkeys([*left, *named]))
-
-    return msgspec.structs.replace(
-        given,
-        redact_labels=merged(had.redact_labels, given.redact_labels),
-        redact_annotations=merged(had.redact_annotations, given.redact_annotations),
-    )
 
 
 def _adopt_prices(tx: Transaction, config: Config, change: Change) -> None:

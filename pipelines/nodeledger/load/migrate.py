@@ -5,6 +5,8 @@ from functools import partial
 from nodeledger.errors import NodeledgerError
 from nodeledger.flatten.derive import INPUTS, Deriver
 from nodeledger.flatten.fields import take_from_extra
+from nodeledger.flatten.policy import secret_keys
+from nodeledger.flatten.redaction import Redactor
 from nodeledger.flatten.rules import built_in_rules, format_1_gpu_rules
 from nodeledger.kind import Json
 from nodeledger.load.rewrite import rewrite_rows
@@ -33,6 +35,11 @@ def migrate(tx: Transaction) -> list[str]:
         f"{tx.warehouse} was migrated from format {base.format} to {FORMAT}, which earlier releases cannot read. It "
         'keeps its rules for the derived columns until "nodeledger rederive". CHANGELOG.md has the other upgrade steps.'
     ]
+
+
+def redact_inbox(tx: Transaction) -> list[str]:
+    """Earlier releases wrote secrets to the inbox, where some entries stay. Returns those that cannot be read."""
+    return tx.warehouse.inbox.redact_stored(Redactor(secret_keys(tx.manifest.settings.keys, tx.manifest.scrubbed)))
 
 
 def add_columns(tx: Transaction, table: Table, had: list[str]) -> None:

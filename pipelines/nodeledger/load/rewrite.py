@@ -9,6 +9,7 @@ import pyarrow.parquet
 
 from nodeledger.flatten.content import Json
 from nodeledger.flatten.derive import INPUTS, Deriver
+from nodeledger.flatten.policy import KeyFilter
 from nodeledger.flatten.rules import Rule
 from nodeledger.tables import Table
 from nodeledger.warehouse.engine import literal, scan
@@ -17,12 +18,14 @@ from nodeledger.warehouse.transaction import Transaction
 STORED_INPUTS = [*INPUTS, "cluster", "node_uid", "valid_from"]
 
 
-def stored_deriver(tx: Transaction, rules_before: list[Rule]) -> Callable[[Json, Json], Json]:
+def stored_deriver(
+    tx: Transaction, rules_before: list[Rule], scrub: KeyFilter | None = None
+) -> Callable[[Json, Json], Json]:
     """Derives a stored node after some changes to it, with the taints that it had when that version began.
 
     The row has STORED_INPUTS and the columns that `rules_before` derived. Taints are the only input from another table.
     Where they were pruned, a value that those rules no longer arrive at came from one of them, and is kept. Any other
-    is derived again, since it may repeat a key that is being scrubbed.
+    is derived again, since it may repeat a key that `scrub` is about to take out of the taints too.
     """
     manifest, taints = tx.manifest, defaultdict(list)
     derive, derive_before = Deriver(manifest.rules), Deriver(rules_before)
@@ -43,8 +46,10 @@ def stored_deriver(tx: Transaction, rules_before: list[Rule]) -> Callable[[Json,
             for taint in taints.get((row["cluster"], row["node_uid"]), ())
             if taint["valid_from"] <= began and (taint["valid_to"] is None or began < taint["valid_to"])
         }
-        row = row | {"taints": held}
-        found = derive(row | changes)
+        row, left = row | {"taints": held}, dict(held)
+        if scrub:
+            scrub.apply("taints", left)
+        found = derive(row | changes | {"taints": left})
         if horizon and began < horizon and (differing := [name for name in from_taints if found[name] != row[name]]):
             explained = derive_before(row)
             found |= {name: row[name] for name in differing if explained[name] != row[name]}

@@ -122,7 +122,7 @@ def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None
             except OSError as error:
                 change.warnings.append(f"inbox/{name} cannot be moved to set-aside/, so it stays: {error}.")
         if loader.result.bugs:
-            # The message of a bug may quote a page that is not redacted.
+            # The message of a bug may quote a snapshot.
             summary = 'a bug in nodeledger keeps some snapshots from loading. Run "nodeledger load" to see it.'
             failure.record(tx.warehouse.storage, NodeledgerError(summary))
         else:

@@ -1,4 +1,4 @@
-"""`scrub`: take a label or an annotation out of the past."""
+"""`scrub`: take a key out of the past, wherever a label, an annotation, a taint or a selector has it."""
 
 import os
 from datetime import timedelta
@@ -13,15 +13,17 @@ from nodeledger.errors import UsageError
 from nodeledger.extract.prometheus.names import is_spelling_of
 from nodeledger.flatten.content import Json
 from nodeledger.flatten.fields import as_json, dig, leftover
-from nodeledger.flatten.policy import REDACTED, KeyFilter, KeyLists, Policy
+from nodeledger.flatten.policy import REDACTED, KeyFilter, KeyLists
+from nodeledger.flatten.redaction import Redactor
+from nodeledger.kind import steps
 from nodeledger.kinds import KINDS, PRIMARY
 from nodeledger.load import feed
 from nodeledger.load.commit import Change
 from nodeledger.load.merge import rejoin
+from nodeledger.load.migrate import redact_inbox
 from nodeledger.load.rewrite import STORED_INPUTS, rewrite_rows, stored_deriver
 from nodeledger.maintain.run import Outcome, maintain
 from nodeledger.maintain.scrub_findings import scrub_findings
-from nodeledger.maintain.scrub_inbox import scrub_entries
 from nodeledger.tables import OF_KINDS, Table
 from nodeledger.warehouse.engine import literal, scalar
 from nodeledger.warehouse.inbox import BACKFILL
@@ -32,7 +34,7 @@ from nodeledger.warehouse.transaction import Transaction
 def scrub(
     warehouse: Location, key: str, config: ConfigSource = None, *, redact: bool = False, dry_run: bool = False
 ) -> Outcome:
-    """Take the labels and annotations that match a glob out of the past and the future, or only their values."""
+    """Take the keys that match a glob out of the past and the future, or only their values."""
     if not key.strip():
         raise UsageError("The key is empty.")
     config = read_config(config)
@@ -53,7 +55,7 @@ def scrub(
         for table in OF_KINDS.values():
             if table.entries:
                 counts = tx.including_pruned(table.name, partial(_scrub_rows, tx, table, keys, redact))
-            elif any(column.keys for column in table.columns) or _has_nested_keys(table):
+            elif any(column.keys for column in table.columns) or _has_nested_keys(table) or _keeps_label(table, key):
                 counts = tx.including_pruned(table.name, partial(_scrub_maps, tx, table, keys))
             else:
                 continue
@@ -74,7 +76,7 @@ def _name_other_spellings(tx: Transaction, key: str, outcome: Outcome) -> None:
     """A backfill may have stored the key with underscores. That can also be another key, so the user must choose."""
     backfilled = f"select cluster from ({tx.rows_including_pruned('snapshots')}) where starts_with(source, ?)"
     found: set[str] = set()
-    for table in (table for table in PRIMARY.tables if table.entries):
+    for table in (table for table in PRIMARY.tables if table.entries in ("labels", "annotations")):
         left = f"""select distinct key from ({tx.rows_including_pruned(table.name)})
                    where cluster in ({backfilled}) and value is distinct from ?"""
         stored = tx.connection.execute(left, [BACKFILL, REDACTED]).fetchall()
@@ -103,26 +105,31 @@ def _name_other_copies(tx: Transaction, duckdb_path: str | None, outcome: Outcom
 
 
 def _scrub_inbox(tx: Transaction, keys: KeyFilter, outcome: Outcome) -> None:
-    """What a load would take out goes too: last-applied-configuration repeats every label and annotation."""
-    manifest = tx.manifest
-    as_loaded = Policy(manifest.settings.keys, manifest.rules, manifest.scrubbed).keys
-    for name in scrub_entries(tx.warehouse.inbox, [keys, as_loaded]):
+    """The other secrets go too: last-applied-configuration repeats every label and annotation."""
+    for name in sorted({*tx.warehouse.inbox.redact_stored(Redactor(keys)), *redact_inbox(tx)}):
         outcome.warnings.append(f"inbox/{name} cannot be read, so it may still hold the key. Delete it.")
         outcome.is_behind = True
 
 
 def _has_nested_keys(table: Table) -> bool:
-    return "extra" in table.names and any(kind.has_nested_keys for kind in KINDS.values() if kind.table == table.name)
+    return "extra" in table.names and any(kind.has_nested_keys for kind in KINDS.values() if kind.table == table.root)
+
+
+def _keeps_label(table: Table, glob: str) -> bool:
+    """A kind that has no column for its labels may keep a few of them in `extra`."""
+    paths = (steps(path) for kind in KINDS.values() if kind.table == table.name for path in kind.allow)
+    return any(path[:2] == ["metadata", "labels"] and fnmatchcase(path[-1], glob) for path in paths)
 
 
 def _scrub_rows(tx: Transaction, table: Table, keys: KeyFilter, redact: bool) -> int:
-    found = tx.connection.execute(f"select distinct key from ({tx.rows(table.name)})").fetchall()
-    left = dict.fromkeys(key for (key,) in found)
+    found = tx.connection.execute(f"select distinct key from ({tx.rows(table.name)}) where key is not null").fetchall()
+    left = dict.fromkeys((key for (key,) in found), "any value")
     keys.apply(table.entries or "", left)
     hit = [key for (key,) in found if left.get(key, REDACTED) == REDACTED]
     if not hit:
         return 0
-    is_hit = f"key in ({', '.join(map(literal, hit))})"
+    has_value = " and value <> ''" * (redact and table.entries == "taints")
+    is_hit = f"coalesce(key in ({', '.join(map(literal, hit))}){has_value}, false)"
     count: int = scalar(tx.connection, f"select count(*) from ({tx.rows(table.name)}) where {is_hit}")
     redacted = f"select * replace (if({is_hit}, {literal(REDACTED)}, value) as value) from file"
     query = redacted if redact else f"select * from file where not {is_hit}"
@@ -132,9 +139,8 @@ def _scrub_rows(tx: Transaction, table: Table, keys: KeyFilter, redact: bool) ->
 
 def _scrub_maps(tx: Transaction, table: Table, keys: KeyFilter) -> int:
     maps = {column.name: column.keys for column in table.columns if column.keys}
-    derive = stored_deriver(tx, tx.manifest.rules) if table.derived else None
-    has_nested_keys = _has_nested_keys(table)
-    nested = [c.name for c in table.columns if has_nested_keys and c.type == "json" and c.name != "extra"]
+    derive = stored_deriver(tx, tx.manifest.rules, keys) if table.derived else None
+    nested = [c.name for c in table.columns if _has_nested_keys(table) and c.type == "json" and c.name != "extra"]
     copies = dict(pair for kind in KINDS.values() if kind.table == table.name for pair in kind.label_columns)
 
     def scrubbed(row: Json) -> Json:
@@ -153,8 +159,9 @@ def _scrub_maps(tx: Transaction, table: Table, keys: KeyFilter) -> int:
                 if all(isinstance(value, str) for value in original.values()):
                     del extra["metadata"][which]
                 changes["extra"] = leftover(extra)
-        if has_nested_keys:
-            keys.apply_within(extra)
+        before = as_json(extra)
+        keys.apply_within(extra)
+        if as_json(extra) != before:
             changes["extra"] = leftover(extra)
         for column in filter(row.get, nested):
             holder = {column: msgspec.json.decode(row[column])}

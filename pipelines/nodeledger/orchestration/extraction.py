@@ -19,7 +19,7 @@ def find_clusters(nodeledger: NodeledgerResource) -> Iterator[dg.DynamicOutput[A
     """The config's clusters, in batches. A batch is known by its number, since a mapping key cannot be an ARN."""
     with nodeledger.open() as (warehouse, config):
         targets = resolve_targets(config)
-        warehouse.admit(demo=config.demo)
+        warehouse.admit(config)
     for number, start in enumerate(range(0, len(targets), config.batch_size)):
         yield dg.DynamicOutput(_as_json(targets[start : start + config.batch_size]), f"batch_{number}")
 
@@ -30,7 +30,7 @@ def snapshot_clusters(context: dg.OpExecutionContext, nodeledger: NodeledgerReso
     from nodeledger.extract.api.fleet import extract
 
     with nodeledger.open() as (warehouse, config):
-        taken = extract(msgspec.convert(batch, list[Target]), warehouse.inbox, config)
+        taken = extract(msgspec.convert(batch, list[Target]), warehouse.admit(config), config)
     attempts = [entry.attempt for entry in taken.entries if entry.attempt.is_primary]
     for warning in taken.warnings:
         context.log.warning(warning)

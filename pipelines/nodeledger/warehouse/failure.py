@@ -12,7 +12,7 @@ _NAME = f"{_FOLDER}load-failure.txt"
 
 
 def record(storage: Storage, error: BaseException) -> None:
-    # An unexpected error may quote a page that is not redacted, and more people can read this file than the inbox.
+    # An unexpected error may quote a snapshot, and more people can read this file than the inbox.
     is_plain = isinstance(error, NodeledgerError | OSError)
     message = str(error) if is_plain else f'{type(error).__name__}. Run "nodeledger load" to see the whole error.'
     content = f"The last load failed at {rfc3339(now())}: {message}".encode(errors="replace")

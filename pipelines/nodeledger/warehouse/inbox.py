@@ -23,6 +23,7 @@ import msgspec
 import zstandard
 
 from nodeledger.errors import NodeledgerError
+from nodeledger.flatten.redaction import Redactor
 from nodeledger.kinds import PRIMARY
 from nodeledger.warehouse.storage import Storage
 
@@ -92,12 +93,12 @@ class BadEntry(zipfile.BadZipFile):
 class Draft:
     """A snapshot being taken. Nothing reaches the inbox until `commit`."""
 
-    def __init__(self, storage: Storage, buffer: IO[bytes], archive: zipfile.ZipFile) -> None:
-        self._storage, self._buffer, self._archive = storage, buffer, archive
+    def __init__(self, storage: Storage, buffer: IO[bytes], archive: zipfile.ZipFile, redact: Redactor | None) -> None:
+        self._storage, self._buffer, self._archive, self._redact = storage, buffer, archive, redact
         self.count = 0
 
     def add(self, documents: Iterable[Document]) -> None:
-        for count, content in _ahead(_compress, _pages(documents)):
+        for count, content in _ahead(self._compress, _pages(documents)):
             self._archive.writestr(f"page-{self.count:09}.json.zst", content)
             self.count += count
 
@@ -111,15 +112,23 @@ class Draft:
         self._storage.put(_WAITING + name, self._buffer)
         return Entry(name, attempt)
 
+    def _compress(self, page: list[Document]) -> tuple[int, bytes]:
+        text = _SEPARATOR.join(page)
+        if self._redact and self._redact.may_change(text):
+            text = _SEPARATOR.join(_redacted(self._redact, bytes(document)) for document in page)
+        return len(page), zstandard.compress(text, 1)
+
 
 class Inbox:
-    def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+    """A collector gets its own from `Warehouse.admit`, which says what to redact."""
+
+    def __init__(self, storage: Storage, redact: Redactor | None = None) -> None:
+        self._storage, self.redact = storage, redact
 
     @contextmanager
     def draft(self) -> Iterator[Draft]:
         with SpooledTemporaryFile(max_size=4 << 20) as buffer, zipfile.ZipFile(buffer, "w") as archive:
-            yield Draft(self._storage, buffer, archive)
+            yield Draft(self._storage, buffer, archive, self.redact)
 
     def put(self, attempt: Attempt, documents: Iterable[Document] = (), *, replacing: str | None = None) -> Entry:
         with self.draft() as draft:
@@ -176,6 +185,18 @@ class Inbox:
                 raise BadEntry(cause.strerror or str(cause)) from error
             raise cause from None
 
+    def redact_stored(self, redact: Redactor) -> list[str]:
+        """Rewrite the entries that were written before a key was a secret. Returns those that cannot be read."""
+        unreadable = []
+        for name in self.everything():
+            try:
+                with suppress(FileNotFoundError):  # A loader has just taken it.
+                    if any(redact(document) is not document for document in self.documents(name)):
+                        self.put(self.attempt(name), map(redact, self.documents(name)), replacing=name)
+            except (BadEntry, ValueError, RecursionError):
+                unreadable.append(name)
+        return unreadable
+
     def remove(self, names: Iterable[str]) -> None:
         self._storage.delete([_WAITING + name for name in names])
 
@@ -229,8 +250,12 @@ def _pages(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield page
 
 
-def _compress(page: list[Document]) -> tuple[int, bytes]:
-    return len(page), zstandard.compress(_SEPARATOR.join(page), 1)
+def _redacted(redact: Redactor, document: bytes) -> bytes:
+    """One that cannot be read may hold anything. What stands for it is no object, so the load sets the entry aside."""
+    try:
+        return redact(document)
+    except (ValueError, RecursionError):
+        return b'"This document could not be redacted."'
 
 
 def _ahead(work: Callable[[T], R], items: Iterator[T]) -> Iterator[R]:

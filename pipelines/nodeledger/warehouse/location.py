@@ -10,7 +10,10 @@ from pathlib import Path
 
 import msgspec
 
+from nodeledger.config import Config, key_lists
 from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.flatten.policy import KeyLists, secret_keys, still_redacting
+from nodeledger.flatten.redaction import Redactor
 from nodeledger.times import rfc3339
 from nodeledger.warehouse import check_runs, commits, failure, iceberg_records
 from nodeledger.warehouse.inbox import INBOX_FORMAT, Inbox
@@ -43,8 +46,16 @@ class _Format(msgspec.Struct):
     format: int
 
 
-class _InboxFormat(msgspec.Struct):
+class _Keys(msgspec.Struct, frozen=True):
+    keys: KeyLists = KeyLists()
+
+
+class _ForCollectors(msgspec.Struct):
+    """The part of the manifest that keeps its shape in every format."""
+
     inbox_format: int = 1
+    settings: _Keys = _Keys()
+    scrubbed: KeyLists = KeyLists()
 
 
 class Warehouse:
@@ -137,16 +148,21 @@ class Warehouse:
         except (FileNotFoundError, NotADirectoryError):
             return False
 
-    def admit(self, *, demo: bool) -> None:
-        """Call before writing to the inbox: simulated and real clusters never mix, and a newer inbox is left alone."""
-        used = False
+    def admit(self, config: Config) -> Inbox:
+        """The inbox to write snapshots to. Simulated and real clusters never mix, and a newer inbox is left alone.
+
+        It redacts what the config says and what the last load's did, since a collector's may not name the keys.
+        """
+        used, stored, demo = False, _ForCollectors(), config.demo
         # A snapshot is safe in the inbox while the manifest is missing, damaged or of a newer format.
-        with suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        with suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeError):
             content, used = self.storage.read(MANIFEST), True
-            if (found := msgspec.json.decode(content, type=_InboxFormat).inbox_format) > INBOX_FORMAT:
-                raise NodeledgerError(
-                    f"{self}: the inbox has format {found}, and this release writes {INBOX_FORMAT}. Upgrade nodeledger."
-                )
+            stored = msgspec.json.decode(content, type=_ForCollectors)
+        if stored.inbox_format > INBOX_FORMAT:
+            raise NodeledgerError(
+                f"{self}: the inbox has format {stored.inbox_format}, and this release writes {INBOX_FORMAT}. "
+                "Upgrade nodeledger."
+            )
         if self.is_demo():
             if not demo:
                 raise NodeledgerError(f"{self} holds the demo's simulated clusters. Name another with --warehouse.")
@@ -156,6 +172,9 @@ class Warehouse:
                     f"{self} holds real data, so the demo leaves it alone. Name another with --warehouse."
                 )
             self.storage.put(_DEMO_MARK, io.BytesIO(b"This warehouse holds simulated clusters.\n"))
+        keys = still_redacting(stored.settings.keys, key_lists(config))
+        keys = msgspec.structs.replace(keys, keep=(*keys.keep, *stored.settings.keys.keep))
+        return Inbox(self.storage, Redactor(secret_keys(keys, stored.scrubbed)))
 
 
 Location = str | os.PathLike[str] | Warehouse | None

@@ -212,7 +212,7 @@ class DiskStorage:
     def _make(self, folder: Path) -> None:
         if not folder.is_dir():
             self._make(folder.parent)
-            # Pages in the inbox are not yet redacted.
+            # The inbox holds whole objects, with the keys that a load will ignore.
             folder.mkdir(0o700 if folder == self._root / "inbox" else 0o777, exist_ok=True)
             _sync_folder(folder.parent)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from nodeledger.config import Config
 from nodeledger.jobs.importing import import_files
 from nodeledger.warehouse.location import Warehouse
 from tests.support.events import event
@@ -147,7 +148,7 @@ def test_a_dump_whose_heartbeat_lags_an_earlier_one_is_named():
 
 
 def test_real_clusters_stay_out_of_the_demo_warehouse(cli, warehouse):
-    Warehouse(warehouse).admit(demo=True)
+    Warehouse(warehouse).admit(Config(demo=True))
     assert cli("import", dump("nodes.json", "a", 0), "--cluster", "c").exit_code == 1
     assert Warehouse(warehouse).inbox.waiting() == []
 

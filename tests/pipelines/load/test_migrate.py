@@ -69,10 +69,10 @@ def test_a_column_of_a_later_release_is_read_around_and_never_dropped(warehouse)
 def test_a_collector_minds_only_the_format_of_the_inbox(tmp_path):
     warehouse = unpack_format(1, tmp_path)
     edit_manifest(warehouse, lambda manifest: manifest.update(format=99, files="of another shape"))
-    Warehouse(warehouse).admit(demo=False)
+    Warehouse(warehouse).admit(Config())
     edit_manifest(warehouse, lambda manifest: manifest.update(inbox_format=2))
     with pytest.raises(NodeledgerError, match="the inbox has format 2"):
-        Warehouse(warehouse).admit(demo=False)
+        Warehouse(warehouse).admit(Config())
 
 
 def test_a_kind_of_a_later_release_is_kept_until_a_loader_knows_it(warehouse):

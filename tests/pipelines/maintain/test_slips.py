@@ -5,12 +5,10 @@ import pty
 import shutil
 import subprocess
 import sys
-import zipfile
 from datetime import timedelta
 
 import duckdb
 import pytest
-import zstandard
 
 import nodeledger
 from nodeledger.analytics.connection import Reader
@@ -26,8 +24,8 @@ from tests.support import model
 from tests.support.events import claim, event
 from tests.support.nodes import hour, load, node, put, rows
 from tests.support.releases import unpack_format
+from tests.support.secrets import SECRET, holders_of_the_secret
 
-SECRET = "hunter2"
 NO_COPY = Config(duckdb="none")
 
 
@@ -55,18 +53,6 @@ def everything(warehouse):
     tables = [*(f"{name}_history" for name in OF_KINDS), "snapshots", "settings", "node_lifetimes"]
     with Reader(warehouse) as reader:
         return {name: sorted(map(repr, reader.query(f"from {name}").fetchall())) for name in tables}
-
-
-def holders_of_the_secret(warehouse):
-    def content(path):
-        if path.suffix == ".parquet":
-            return repr(duckdb.read_parquet(str(path)).fetchall()).encode()
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                return b"".join(zstandard.decompress(archive.read(n)) for n in archive.namelist() if "page" in n)
-        return path.read_bytes()
-
-    return [path for path in warehouse.rglob("*") if path.is_file() and SECRET.encode() in content(path)]
 
 
 def move_clock(monkeypatch, **ahead):

@@ -61,7 +61,7 @@ def test_only_its_own_abandoned_writes_are_dropped(warehouse, name, is_kept):
 
 def test_the_demo_clears_all_that_it_wrote_and_nothing_else(warehouse):
     target = Warehouse(warehouse)
-    target.admit(demo=True)
+    target.admit(Config(demo=True))
     put(warehouse, "c", 0, [node("a")])
     load(warehouse)
     put(warehouse, "c", 1, [node("a")])
