@@ -18,5 +18,5 @@ select cluster, node_name, min(began_at) as since, 'no new pod can be scheduled 
 from cordoned
 join starts using (cluster, node_uid)
 join cluster_cadence using (cluster)
-group by cluster, node_name, last_ok_at
-having last_ok_at - since >= $threshold
+group by cluster, node_name, confirmed_at
+having confirmed_at - since >= $threshold

@@ -20,6 +20,6 @@ from down
 join seen using (cluster, node_uid)
 join cluster_cadence using (cluster)
 left join (from conditions where type = 'Ready') using (cluster, node_uid, node_name)
-where last_ok_at - least(coalesce(last_transition_at, created_at), seen_at) >= $threshold
+where confirmed_at - least(coalesce(last_transition_at, created_at), seen_at) >= $threshold
     -- A condition with no time of its own may be of any age.
     or (ready_status is not null and last_transition_at is null)

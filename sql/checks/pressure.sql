@@ -7,7 +7,7 @@ join cluster_cadence using (cluster)
 left join (select distinct cluster, node_name, true as is_open from findings where check_name = 'pressure' and ended_at is null)
     using (cluster, node_name)
 where type like '%Pressure' and (
-    (status = 'True' and (last_transition_at is null or last_ok_at - least(last_transition_at, valid_from) >= $threshold))
+    (status = 'True' and (last_transition_at is null or confirmed_at - least(last_transition_at, valid_from) >= $threshold))
     -- A node that has fallen silent is not known to have recovered.
     or (status <> 'False' and is_open)
 )

@@ -44,4 +44,4 @@ from behind
 join arrivals using (cluster, target_minor)
 join cluster_cadence using (cluster)
 left join steps using (cluster, pool)
-where last_ok_at - since >= $threshold
+where confirmed_at - since >= $threshold

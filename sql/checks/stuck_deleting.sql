@@ -4,4 +4,4 @@
 select cluster, node_name, deletion_requested_at as since, 'a finalizer holds its deletion' as detail
 from nodes
 join cluster_cadence using (cluster)
-where last_ok_at - deletion_requested_at >= $threshold
+where confirmed_at - deletion_requested_at >= $threshold

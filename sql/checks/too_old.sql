@@ -4,4 +4,4 @@
 select cluster, node_name, created_at + $threshold as since, 'created on ' || utc_day(created_at) as detail
 from nodes
 join cluster_cadence using (cluster)
-where not is_virtual and last_ok_at - created_at >= $threshold
+where not is_virtual and confirmed_at - created_at >= $threshold

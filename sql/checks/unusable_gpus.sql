@@ -8,6 +8,6 @@ from gpu_inventory
 join cluster_cadence using (cluster)
 left join (select distinct cluster, node_name, true as is_open from findings where check_name = 'unusable_gpus' and ended_at is null)
     using (cluster, node_name)
-where (status in ('not_allocatable', 'none_advertised') and coalesce(last_ok_at - created_at >= $threshold, true))
+where (status in ('not_allocatable', 'none_advertised') and coalesce(confirmed_at - created_at >= $threshold, true))
     -- A node that is down has not got its GPUs back.
     or (status = 'not_ready' and is_open)

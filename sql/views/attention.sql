@@ -1,4 +1,4 @@
--- One row per finding on a node in the latest known state. Ages are taken at the cluster's last observation.
+-- One row per finding on a node in the latest known state. Ages are taken at the cluster's confirmed_at in cluster_cadence.
 --
 -- pool: The node's pool, or unknown.
 -- finding: not_ready, pressure, condition (any other bad one), cordoned (for a day), stuck_deleting (for an hour), flapping (Ready lost 3 times in a day), gpus_not_allocatable or too_old (90 days, unless it is virtual).
@@ -9,7 +9,7 @@ create view attention as
 with present as materialized (
     select
         cluster, node_uid, node_name, pool, ready, ready_status, unschedulable, created_at, deletion_requested_at,
-        is_virtual, last_ok_at, stale_at
+        is_virtual, confirmed_at, stale_at
     from nodes
     join cluster_cadence using (cluster)
 ),
@@ -40,7 +40,7 @@ cordon_taints as (
 
 losses as (
     select cluster, node_uid, started_at
-    from condition_episodes_between((select min(last_ok_at) - interval 24 hour from present), '9999-01-01', only_type := 'Ready')
+    from condition_episodes_between((select min(confirmed_at) - interval 24 hour from present), '9999-01-01', only_type := 'Ready')
 ),
 
 findings as (
@@ -56,20 +56,20 @@ findings as (
     where type <> 'Ready'
     union all
     select cluster, node_uid, 'cordoned', least(seen_at, added_at) as since,
-        'cordoned for ' || floor(hours_between(since, last_ok_at))::bigint || ' hours'
+        'cordoned for ' || floor(hours_between(since, confirmed_at))::bigint || ' hours'
     from cordons
     join present using (cluster, node_uid)
     left join cordon_taints using (cluster, node_uid)
-    where hours_between(since, last_ok_at) >= 24
+    where hours_between(since, confirmed_at) >= 24
     union all
     select cluster, node_uid, 'stuck_deleting', deletion_requested_at, 'deletion was asked for, and a finalizer holds it'
     from present
-    where hours_between(deletion_requested_at, last_ok_at) >= 1
+    where hours_between(deletion_requested_at, confirmed_at) >= 1
     union all
     select cluster, node_uid, 'flapping', min(started_at), 'lost Ready ' || count(*) || ' times in a day'
     from losses
     join present using (cluster, node_uid)
-    where hours_between(started_at, last_ok_at) <= 24
+    where hours_between(started_at, confirmed_at) <= 24
     group by cluster, node_uid
     having count(*) >= 3
     union all
@@ -79,11 +79,11 @@ findings as (
     from gpu_inventory as g
     join present as p using (cluster, node_uid)
     where status = 'not_allocatable'
-        or (status = 'none_advertised' and coalesce(hours_between(p.created_at, last_ok_at) >= 0.25, true))
+        or (status = 'none_advertised' and coalesce(hours_between(p.created_at, confirmed_at) >= 0.25, true))
     union all
-    select cluster, node_uid, 'too_old', created_at, floor(hours_between(created_at, last_ok_at) / 24)::bigint || ' days old'
+    select cluster, node_uid, 'too_old', created_at, floor(hours_between(created_at, confirmed_at) / 24)::bigint || ' days old'
     from present
-    where not is_virtual and hours_between(created_at, last_ok_at) >= 90 * 24
+    where not is_virtual and hours_between(created_at, confirmed_at) >= 90 * 24
 )
 
 select cluster, node_uid, node_name, coalesce(pool, 'unknown') as pool, finding, since, detail, now() > stale_at as is_stale

@@ -5,6 +5,7 @@
 -- server_version: The API server's version, from the latest of the last 21 observations that has one.
 -- stale_after: The setting, else three times the median of the last 20 intervals (45 minutes at least under watch), else a day if there are under 3.
 -- stale_at: When the cluster turns stale unless it is observed again. 1970 if all its observations are in the future.
+-- confirmed_at: The last time at which its latest state is known to have held: last_ok_at, or later while a watch sees no change. The DuckDB file has last_ok_at.
 create view cluster_cadence as
 with seen as (
     select
@@ -43,5 +44,9 @@ select
     last_ok_at,
     case when epoch_us(version_at) >= recent[-1] then server_version end as server_version,
     stale_after,
-    coalesce(last_ok_at + stale_after, to_timestamp(0)) as stale_at
+    coalesce(last_ok_at + stale_after, to_timestamp(0)) as stale_at,
+    greatest(
+        last_ok_at,
+        (select max(w.confirmed_at) from watch_confirmations() as w where w.cluster = paced.cluster and w.taken_at <= last_ok_at)
+    ) as confirmed_at
 from paced

@@ -5,7 +5,8 @@ import uuid
 from functools import partial
 
 from nodeledger.tables import HISTORY, Table
-from nodeledger.warehouse import catalog, landmarks
+from nodeledger.warehouse import catalog, confirmations, landmarks
+from nodeledger.warehouse.confirmations import Confirmation
 from nodeledger.warehouse.engine import Connection, literal, open_engine, scan, timestamp
 from nodeledger.warehouse.location import Location, Warehouse
 from nodeledger.warehouse.manifest import DataFile, for_scan
@@ -47,10 +48,19 @@ class Reader:
             elif name == "ledger_landmarks" and (cache := landmarks.cached(self.warehouse, self.manifest)):
                 rows = scan(self.warehouse.storage.url(file.name) for file in cache)
                 self.connection.execute(f"create macro {name}() as table {rows}")
+            elif name == "watch_confirmations" and (confirmed := self._confirmations()):
+                columns = ", ".join(Confirmation._fields)
+                self.connection.execute(f"create macro {name}() as table from (values {confirmed}) as given({columns})")
             else:
                 catalog.install(self.connection, [name], self._source)
             self._installed.add(name)
         return self.connection
+
+    def _confirmations(self) -> str:
+        return ", ".join(
+            f"({literal(self.manifest.name_now(cluster))}, {timestamp(taken_at)}, {timestamp(confirmed_at)})"
+            for cluster, taken_at, confirmed_at in confirmations.read(self.warehouse.storage)
+        )
 
     def _files_ending_after_moment(self, table: Table) -> str:
         """DuckDB applies a filter on the file's name before it opens the file, so T_at never fetches older ones."""

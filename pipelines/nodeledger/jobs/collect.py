@@ -105,6 +105,7 @@ def watch(
     inbox = store.admit(settings)
 
     from nodeledger.extract.watch import run as watching
+    from nodeledger.load.confirmations import gather_confirmations
     from nodeledger.load.run import load_inbox
 
     def rounds(fingerprint: "Fingerprint") -> Iterator[SnapshotResult]:
@@ -122,6 +123,11 @@ def watch(
                 except Exception as error:  # The snapshots are safe in the inbox, and to stop would miss the next.
                     written.warnings.append(f"the load failed, and will be tried again: {error}")
                 next_load = time.monotonic() + interval
+            elif load and written.is_confirmed:
+                try:
+                    gather_confirmations(store)
+                except Exception as error:
+                    written.warnings.append(f"ages in checks stop until the next load: {error}")
             yield _result(written.entries, written.warnings, loaded, loaded.set_aside if loaded else ())
         if is_waiting:
             yield _result([], [], load_inbox(store, settings), ())

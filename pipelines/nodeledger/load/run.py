@@ -10,6 +10,7 @@ from nodeledger.extract.api.outcomes import describe_early
 from nodeledger.load.backfilled import adopt_real_uids
 from nodeledger.load.batch import Loader
 from nodeledger.load.commit import Change, transact
+from nodeledger.load.confirmations import gather_confirmations
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.publish import summaries
 from nodeledger.times import latest_true_time
@@ -127,6 +128,7 @@ def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None
             failure.record(tx.warehouse.storage, NodeledgerError(summary))
         else:
             failure.clear(tx.warehouse.storage)
+        gather_confirmations(tx.warehouse)
 
     change.afterwards.append(clear_inbox)
     return loader.result

@@ -25,6 +25,7 @@ import zstandard
 from nodeledger.errors import NodeledgerError
 from nodeledger.flatten.redaction import Redactor
 from nodeledger.kinds import PRIMARY
+from nodeledger.warehouse import confirmations
 from nodeledger.warehouse.storage import Storage
 
 T = TypeVar("T")
@@ -134,6 +135,9 @@ class Inbox:
         with self.draft() as draft:
             draft.add(documents)
             return draft.commit(attempt, replacing)
+
+    def confirm(self, confirmed: list[confirmations.Confirmation]) -> None:
+        confirmations.put(self._storage, confirmed)
 
     def is_hidden(self) -> bool:
         """Whether it belongs to another user, and so looks empty whatever it holds."""

@@ -4,7 +4,11 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
+import pytest
+
+from nodeledger.times import now
 from nodeledger.warehouse.location import Warehouse
 from tests.support.apiserver import NODES, RUNTIME_CLASSES, eventually
 from tests.support.events import EVENTS, event
@@ -76,3 +80,26 @@ def test_it_survives_a_restart_of_the_server_and_follows_other_kinds(own_apiserv
     load(warehouse)
     found = rows(warehouse, "select node_name, valid_to from nodes_history order by 1")
     assert found == [("after", None), ("before", None)]
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-load"]])
+def test_a_node_that_stays_not_ready_is_found_though_nothing_else_changes(apiserver, warehouse, cli, flags):
+    def check(seconds):
+        Path("checks.toml").write_text(f'[[checks]]\nname = "not_ready"\nthreshold = "{seconds}s"')
+        if flags:
+            load(warehouse)
+        return cli("check", "not_ready", "--dry-run", "--config", "checks.toml").exit_code
+
+    Path("nodeledger.toml").write_text('kinds = ["Node"]\nduckdb = "none"')
+    apiserver.create(NODES, node("a"))
+    with watching(apiserver, "--interval", "0.5", *flags):
+        eventually(written if flags else (warehouse / "manifest.json").exists, 60)
+        down = {"type": "Ready", "status": "Unknown", "lastTransitionTime": f"{now():%Y-%m-%dT%H:%M:%SZ}"}
+        apiserver.patch(f"{NODES}/a/status", {"status": {"conditions": [down]}})
+        eventually(lambda: check(0) == 4, 60)
+        commit = Warehouse().manifest().generation
+        eventually(lambda: check(8) == 4, 60)
+        assert (check(3600), Warehouse().manifest().generation) == (0, commit)
+    load(warehouse)
+    assert rows(warehouse, "select count(*) from observations") == [(2,)]
+    assert list(warehouse.glob("inbox/confirmations/*")) == []

@@ -36,6 +36,8 @@ class ExtractResult:
     entries: list[Entry]
     """One for each cluster and kind, in the targets' order. A cluster whose Node list failed has only that."""
     warnings: list[str]
+    is_confirmed: bool = False
+    """Whether a watch has left confirmations in the inbox."""
 
 
 def extract(

@@ -57,11 +57,19 @@ class Cache(ABC):
         self._changed_at: datetime | None = None
         """None while the newest snapshot that was queued says all that is known."""
         self._queued_at = datetime.min.replace(tzinfo=UTC)
+        self._written: Attempt | None = None
 
     @property
     def is_full(self) -> bool:
         """The feeder must then wait, and the writer must not."""
         return self._backlog_bytes > MAX_BACKLOG_BYTES
+
+    @property
+    def followed_since(self) -> datetime | None:
+        """The time of the last snapshot that was written, unless it was a failure or another waits to be written."""
+        with self._lock:
+            last = self._written
+            return last.taken_at if last and last.status == "ok" and not self._queue else None
 
     def listed(self, objects: list[Held], at: datetime, facts: Facts) -> None:
         with self._lock:
@@ -101,7 +109,7 @@ class Cache(ABC):
                 due = Due(attempt, self._oldest() if attempt.status == "ok" else [])
             yield due
             with self._lock:
-                written = self._queue.popleft()
+                written, self._written = self._queue.popleft(), attempt
                 self._backlog_bytes -= _OVERHEAD_BYTES + sum(map(_size, written.objects.values()))
 
     def _queue_changes(self) -> None:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from nodeledger.config import Config
@@ -19,6 +20,7 @@ from nodeledger.extract.api.targets import Target
 from nodeledger.extract.watch.cache import Cache, cache_for
 from nodeledger.extract.watch.follow import Fingerprint, Follower, Following
 from nodeledger.kinds import KINDS
+from nodeledger.warehouse.confirmations import Confirmation
 from nodeledger.warehouse.inbox import Attempt, Entry, Inbox
 
 _ROUND_SECONDS = 1.0
@@ -104,6 +106,20 @@ def _write(writers: Iterable[_Writer], inbox: Inbox, interval: float) -> tuple[l
     return entries, refusals
 
 
+def _confirm(writers: Iterable[_Writer], inbox: Inbox) -> bool:
+    """Say which clusters are still followed, so that the ages in checks go on while nothing changes."""
+    followed = [
+        Confirmation(writer.cache.cluster, since, writer.clock.now())
+        for writer in writers
+        if writer.cache.kind.is_primary and (since := writer.cache.followed_since)
+    ]
+    if followed:
+        with suppress(OSError, NodeledgerError):  # The next snapshot that the inbox refuses says why.
+            inbox.confirm(followed)
+            return True
+    return False
+
+
 def _rounds(
     writers: list[_Writer],
     inbox: Inbox,
@@ -114,7 +130,7 @@ def _rounds(
     latest: dict[str, Attempt] = {}
     said: set[str] = set()
     corrected: set[str] = set()
-    next_complaint = 0.0
+    next_complaint = next_confirmation = 0.0
     while True:
         end = time.monotonic() + min(interval, _ROUND_SECONDS)
         while time.monotonic() < end:
@@ -138,4 +154,8 @@ def _rounds(
             if time.monotonic() >= next_complaint:
                 next_complaint = time.monotonic() + interval
                 warnings.append(f"the inbox cannot be written: {cause}. Snapshots are held in memory until it can.")
-        yield ExtractResult(entries, warnings)
+        is_confirmed = False
+        if time.monotonic() >= next_confirmation:
+            # Twice in an interval, so that no age is a whole interval behind.
+            is_confirmed, next_confirmation = _confirm(writers, inbox), time.monotonic() + interval / 2
+        yield ExtractResult(entries, warnings, is_confirmed)
