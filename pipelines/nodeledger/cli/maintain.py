@@ -21,25 +21,38 @@ yes_option = click.option("--yes", is_flag=True, help="Do not ask for confirmati
 
 
 @click.command()
-@click.option("--cluster", required=True, metavar="NAME", help="The cluster that the snapshot belongs to.")
+@click.option("--cluster", metavar="NAME", help="The cluster that the snapshot belongs to.")
+@click.option("--at", type=TIME, help="The snapshot's exact time, which is taken_at in the table snapshots.")
 @click.option(
-    "--at", required=True, type=TIME, help="The snapshot's exact time, which is taken_at in the table snapshots."
+    "--undo", is_flag=True, help="Restore the last snapshot that was forgotten, or the one of --cluster and --at."
 )
+@yes_option
 @dry_run_option
 @fleet_options
-def forget(cluster: str, at: datetime, dry_run: bool) -> None:
-    """Remove one snapshot, as if it had never been taken.
+def forget(cluster: str | None, at: datetime | None, undo: bool, yes: bool, dry_run: bool) -> None:
+    """Remove one snapshot, with seven days to undo it.
 
-    This removes every kind that was listed at that time, and cannot be undone. It also undoes a "retire" at that time.
+    This removes every kind that was listed at that time, as if it had never been taken. It also undoes a "retire" at
+    that time.
 
     \b
-    Example:
+    Examples:
       nodeledger forget --cluster prod-eu --at 2026-03-01T12:00:00Z --dry-run
+      nodeledger forget --undo
     """
     from nodeledger.maintain.forget import forget
 
-    outcome = forget(the_warehouse(), cluster, at, the_config(), dry_run=dry_run)
-    report_outcome(outcome, dry_run, f"Forgot the snapshot of {cluster} at {rfc3339(at)}.")
+    def run(dry_run: bool) -> "Outcome":
+        return forget(the_warehouse(), cluster, at, the_config(), undo=undo, dry_run=dry_run)
+
+    what = f"the snapshot of {cluster} at {at and rfc3339(at)}"
+    if not (undo or yes or dry_run):
+        _ask(run, f"This removes {what}.", "Forget it?")
+    outcome = run(dry_run)
+    done = f'Forgot {what}. For seven days, "forget --undo" brings it back.'
+    if outcome.restored:
+        done = f"Brought back the snapshot of {outcome.restored[0]} at {rfc3339(outcome.restored[1])}."
+    report_outcome(outcome, dry_run, done)
 
 
 @click.command()

@@ -50,7 +50,7 @@ def adopt_real_uids(tx: Transaction, loaded: list[Attempt]) -> bool:
     if not cursor.execute("from real_uids limit 1").fetchall():
         return False
     for table in PRIMARY.tables:
-        tx.including_pruned(table.name, partial(_rename, tx, table))
+        tx.including_undoable(table.name, partial(_rename, tx, table))
     tx.mark_correction()
     return True
 

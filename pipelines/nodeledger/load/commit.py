@@ -31,7 +31,7 @@ from nodeledger.times import now, parse_age, rfc3339
 from nodeledger.warehouse import catalog, commits, iceberg_records, landmarks
 from nodeledger.warehouse.location import Checkout, Warehouse
 from nodeledger.warehouse.manifest import Manifest, Settings
-from nodeledger.warehouse.retention import GRACE, undoable
+from nodeledger.warehouse.retention import GRACE, still_forgotten, undoable
 from nodeledger.warehouse.storage import Conflict
 from nodeledger.warehouse.transaction import Transaction
 
@@ -78,6 +78,7 @@ def transact(
             try:
                 limit(tx.connection, config, memory=is_capped)
                 tx.manifest.prunes = undoable(tx.base, now())
+                tx.manifest.forgotten = still_forgotten(tx.base, now())
                 if mend:
                     mend(tx)
                 migrated = migrate(tx)

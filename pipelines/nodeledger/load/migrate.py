@@ -28,7 +28,7 @@ def migrate(tx: Transaction) -> list[str]:
         if name not in manifest.files:
             tx.empty(name)
         elif base.columns_of(name) != table.names:
-            tx.including_pruned(name, partial(add_columns, tx, table, base.columns_of(name)))
+            tx.including_undoable(name, partial(add_columns, tx, table, base.columns_of(name)))
     if base.format == FORMAT:
         return []
     return [

@@ -1,27 +1,41 @@
-"""`forget`: undo one snapshot."""
+"""`forget`: take one snapshot out."""
 
 from datetime import datetime
+from functools import partial
 
 from nodeledger.config import ConfigSource
-from nodeledger.errors import NodeledgerError
+from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.kinds import KINDS
 from nodeledger.load import admission
 from nodeledger.load.commit import Change
-from nodeledger.load.merge import merge, of_kind
-from nodeledger.load.rows import set_fingerprints
-from nodeledger.maintain.run import Outcome, ledger_of, maintain
+from nodeledger.load.merge import of_kind
+from nodeledger.maintain.run import Outcome, ledger_of, maintain, set_state
+from nodeledger.maintain.undo_forget import keep_for_undo, undo_forget
 from nodeledger.tables import TABLES, Table
 from nodeledger.times import parse_time, rfc3339
-from nodeledger.warehouse.engine import literal, no_rows, scalar, timestamp
+from nodeledger.warehouse.engine import literal, timestamp
 from nodeledger.warehouse.location import Location
 from nodeledger.warehouse.transaction import Transaction
 
 
 def forget(
-    warehouse: Location, cluster: str, at: str | datetime, config: ConfigSource = None, *, dry_run: bool = False
+    warehouse: Location = None,
+    cluster: str | None = None,
+    at: str | datetime | None = None,
+    config: ConfigSource = None,
+    *,
+    undo: bool = False,
+    dry_run: bool = False,
 ) -> Outcome:
-    """Undo every attempt on a cluster at one instant, as if it had never been made."""
-    at = parse_time(at)
+    """Take out every attempt on a cluster at one instant, as if it had never been made.
+
+    With `undo`, bring back the last one that was forgotten, or that of the cluster and time that are given.
+    """
+    at = None if at is None else parse_time(at)
+    if undo:
+        return maintain(warehouse, config, partial(undo_forget, cluster, at), dry_run=dry_run)
+    if cluster is None or at is None:
+        raise UsageError("Name the snapshot with --cluster and --at, or bring back the last one with --undo.")
 
     def work(tx: Transaction, change: Change, outcome: Outcome) -> None:
         ledger, moment = ledger_of(tx, cluster), timestamp(at)
@@ -32,7 +46,9 @@ def forget(
             )
             times = sorted(rfc3339(time) for (time,) in tx.connection.execute(nearest).fetchall())
             raise NodeledgerError(f"{cluster} has no snapshot at {rfc3339(at)}. The nearest are at {', '.join(times)}.")
-        for kind in sorted(kind for kind, status in attempts if status != "failed"):
+        kinds = sorted(kind for kind, status in attempts if status != "failed")
+        keep_for_undo(tx, cluster, at, kinds)
+        for kind in kinds:
             if (pruned := admission.horizon(tx.manifest, kind)) and at < pruned:
                 raise NodeledgerError(
                     f"{cluster}: history before {rfc3339(pruned)} was pruned, so it cannot be changed."
@@ -44,8 +60,7 @@ def forget(
             if KINDS[kind].is_append_only:
                 _drop_instant(tx, KINDS[kind].root, cluster, at)
                 continue
-            following = f"select min(taken_at) from ({ledger}) where kind = ? and status <> 'failed' and taken_at > ?"
-            _restore(tx, cluster, kind, at, scalar(tx.connection, following, [kind, at]))
+            _restore(tx, cluster, kind, at)
         _drop_instant(tx, TABLES["snapshots"], cluster, at)
 
     return maintain(warehouse, config, work, dry_run=dry_run)
@@ -57,7 +72,7 @@ def _drop_instant(tx: Transaction, table: Table, cluster: str, at: datetime) -> 
     tx.rewrite(tx.connection, table.name, holders, others)
 
 
-def _restore(tx: Transaction, cluster: str, kind: str, at: datetime, until: datetime | None) -> None:
+def _restore(tx: Transaction, cluster: str, kind: str, at: datetime) -> None:
     """Forgetting is a load whose input is the state just before `at`, for the objects that changed then."""
     moment, tables = timestamp(at), KINDS[kind].tables
     key = tables[0].key
@@ -70,14 +85,9 @@ def _restore(tx: Transaction, cluster: str, kind: str, at: datetime, until: date
             where {moment} in (valid_from, valid_to) and {of_kind(table, kind)}"""
         for table in tables
     )
-    ends = timestamp(until) if until else "null::timestamptz"
-    tx.connection.execute(
-        f"create or replace table undone as select distinct *, {moment} as starts, {ends} as ends from ({changed})"
-    )
     earlier = {
         table.name: f"""select * replace ({moment} as valid_from) from ({rows(table.name)})
                         where valid_from < {moment} and {of_kind(table, kind)}"""
         for table in tables
     }
-    merge(tx, kind, "select * from undone", earlier, at)
-    set_fingerprints(tx, kind, "select * from undone", no_rows(TABLES["fingerprints"]))
+    set_state(tx, cluster, kind, at, changed, earlier)

@@ -92,6 +92,7 @@ def _from_mirror(warehouse: Warehouse, old: Manifest, newest: int) -> Manifest |
         files=dict(files),
         columns=columns,
         prunes=[],
+        forgotten=[],
         superseded={},
         horizons={key: parse_time(value) for name, key, value in settings if name == "horizon"},
         renames={key: value for name, key, value in settings if name == "renamed"},

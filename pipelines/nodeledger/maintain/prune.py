@@ -53,7 +53,8 @@ def prune(
                 f"{rfc3339(asked)} is later than the newest observation, so the time was moved back to that, "
                 f"{rfc3339(newest)}. Check this machine's clock, and that snapshots are still taken."
             )
-            tx.manifest.prunes = tx.base.prunes  # A clock that may be ahead must not end the time to undo them.
+            # A clock that may be ahead must not end the time to undo them.
+            tx.manifest.prunes, tx.manifest.forgotten = tx.base.prunes, tx.base.forgotten
         outcome.before = min(asked, newest)
         _drop(tx, outcome.before, chosen)
 

@@ -22,9 +22,11 @@ def rederive(warehouse: Location = None, config: ConfigSource = None, *, dry_run
         rules_before = manifest.rules
         own = manifest.rules[: manifest.user_rules] if config is NO_CONFIG else config.rules
         manifest.rules, manifest.user_rules = [*own, *built_in_rules()], len(own)
-        columns, derive = [*STORED_INPUTS, *table.derived], stored_deriver(tx, rules_before)
-        outcome.affected[table.name], *_ = tx.including_pruned(
-            table.name, lambda: rewrite_rows(tx, table, columns, lambda row: derive(row, {}))
-        )
+
+        def correct() -> int:
+            derive = stored_deriver(tx, rules_before)
+            return rewrite_rows(tx, table, [*STORED_INPUTS, *table.derived], lambda row: derive(row, {}))
+
+        outcome.affected[table.name], *_ = tx.including_undoable(table.name, correct)
 
     return maintain(warehouse, config, work, dry_run=dry_run)

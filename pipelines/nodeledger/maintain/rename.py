@@ -43,11 +43,11 @@ def rename(
 def _rename(old: str, new: str, tx: Transaction, change: Change, outcome: Outcome) -> None:
     manifest = tx.manifest
     ledger_of(tx, old)
-    if any(tx.including_pruned("snapshots", lambda: _count(tx, tx.rows("snapshots"), new))):
+    if _count(tx, tx.rows_including_pruned("snapshots"), new):
         raise NodeledgerError(f'"{new}" already has a history. Choose another name, or forget its snapshots first.')
     for name, table in TABLES.items():
         if "cluster" in table.names:
-            count, *_ = tx.including_pruned(name, partial(_rename_rows, tx, name, old, new))
+            count, *_ = tx.including_undoable(name, partial(_rename_rows, tx, name, old, new))
             if table.role not in ("plain", "cache"):
                 outcome.affected[name] = count
     if (other := manifest.renames.get(new, old)) != old:
@@ -64,6 +64,7 @@ def _rename(old: str, new: str, tx: Transaction, change: Change, outcome: Outcom
     manifest.losses = [
         msgspec.structs.replace(loss, clusters=tuple(map(renamed, loss.clusters))) for loss in manifest.losses
     ]
+    manifest.forgotten = [msgspec.structs.replace(each, cluster=renamed(each.cluster)) for each in manifest.forgotten]
     settings = manifest.settings
     tags = {new: settings.tags[old] | settings.tags.get(new, {})} if old in settings.tags else {}
     record_tag_changes(tx, {new: settings.tags.get(old, {})}, tags)

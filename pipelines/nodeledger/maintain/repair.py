@@ -18,7 +18,7 @@ from nodeledger.times import rfc3339
 from nodeledger.warehouse import failure
 from nodeledger.warehouse.engine import literal, scalar, timestamp
 from nodeledger.warehouse.location import Checkout, Location, Warehouse
-from nodeledger.warehouse.manifest import DataFile, Loss, Prune
+from nodeledger.warehouse.manifest import DataFile, Forgotten, Loss, Prune
 from nodeledger.warehouse.transaction import Transaction, damage, is_intact
 
 
@@ -70,7 +70,7 @@ class _Run:
         return found.manifest, found.token
 
     def mend(self, tx: Transaction) -> None:
-        self._mend_prunes(tx)
+        self._mend_undos(tx)
         gone: list[tuple[str, list[DataFile], int]] = []
         with Salvage(tx, self._duckdb_path) as salvage:
             for table in list(tx.manifest.files):
@@ -142,15 +142,19 @@ class _Run:
         self._did(f"{table}: made it again, since it only repeats what is stored elsewhere.")
         return True
 
-    def _mend_prunes(self, tx: Transaction) -> None:
-        def is_whole(prune: Prune) -> bool:
-            return all(self._has_bytes(tx, table, file) for table, files in prune.files.items() for file in files)
+    def _mend_undos(self, tx: Transaction) -> None:
+        def is_whole(kept: Prune | Forgotten) -> bool:
+            return all(self._has_bytes(tx, table, file) for table, files in kept.files.items() for file in files)
 
         prunes = tx.manifest.prunes
         if broken := [number for number, prune in enumerate(prunes, 1) if not is_whole(prune)]:
             tx.manifest.prunes = prunes[max(broken) :]
             before = rfc3339(prunes[max(broken) - 1].before)
             self._result.lost.append(f"What is kept to undo the prune before {before}, and any earlier prune.")
+        damaged = [each for each in tx.manifest.forgotten if not is_whole(each)]
+        tx.manifest.forgotten = [each for each in tx.manifest.forgotten if each not in damaged]
+        for each in damaged:
+            self._result.lost.append(f"The forgotten snapshot of {each.cluster} at {rfc3339(each.taken_at)}.")
 
 
 def _loss(tx: Transaction, table: str, files: list[DataFile], rows: int) -> Loss:

@@ -54,9 +54,9 @@ def scrub(
             change.warnings.append(f"The config's keep matches {key}, so later loads will store it again.")
         for table in OF_KINDS.values():
             if table.entries:
-                counts = tx.including_pruned(table.name, partial(_scrub_rows, tx, table, keys, redact))
+                counts = tx.including_undoable(table.name, partial(_scrub_rows, tx, table, keys, redact))
             elif any(column.keys for column in table.columns) or _has_nested_keys(table) or _keeps_label(table, key):
-                counts = tx.including_pruned(table.name, partial(_scrub_maps, tx, table, keys))
+                counts = tx.including_undoable(table.name, partial(_scrub_maps, tx, table, keys))
             else:
                 continue
             outcome.affected[table.name] = sum(counts)

@@ -16,7 +16,7 @@ from nodeledger.warehouse.catalog import read_header
 from nodeledger.warehouse.engine import Connection, identifier, literal, open_engine, timestamp
 from nodeledger.warehouse.location import Damaged, Location, Warehouse
 from nodeledger.warehouse.manifest import DataFile, Manifest, generation
-from nodeledger.warehouse.retention import undoable
+from nodeledger.warehouse.retention import still_forgotten, undoable
 from nodeledger.warehouse.stored import stored_rows
 from nodeledger.warehouse.transaction import damage
 
@@ -49,6 +49,7 @@ def verify(warehouse: Location = None, *, progress: Progress | None = None) -> l
     findings = damaged(manifest.files)
     unreadable = {finding.table for finding in findings}
     findings += [finding for prune in undoable(manifest, now()) for finding in damaged(prune.files)]
+    findings += [finding for each in still_forgotten(manifest, now()) for finding in damaged(each.files)]
     findings += _mirror(warehouse, manifest)
     tables = [table for table in OF_KINDS.values() if not unreadable & {table.name, table.root, "snapshots"}]
     return findings + check_rows(warehouse, manifest, rows, tables, progress)

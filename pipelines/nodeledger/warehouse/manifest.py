@@ -56,6 +56,16 @@ class Prune(Struct, frozen=True):
     """The rows that it dropped. `rename`, `scrub`, `rederive` and migrations change them along with the history."""
 
 
+class Forgotten(Struct, frozen=True):
+    """What it takes to undo one `forget`."""
+
+    cluster: str
+    taken_at: datetime
+    forgotten_at: datetime
+    files: dict[str, list[DataFile]]
+    """Its rows of the ledger, and the whole state that it showed, as versions that hold for that instant."""
+
+
 class Loss(Struct, frozen=True):
     """Rows that a damaged file held, and that `repair --force` went on without."""
 
@@ -113,6 +123,8 @@ class Manifest(Struct):
     """For each pruned table, the time before which it knows nothing."""
     prunes: list[Prune] = field(default_factory=list)
     """The recent ones, oldest first."""
+    forgotten: list[Forgotten] = field(default_factory=list)
+    """The recent ones, in the order in which they were forgotten."""
     renames: dict[str, str] = field(default_factory=dict)
     """Each name that a cluster had before a `rename`, with the name that it has now."""
     losses: list[Loss] = field(default_factory=list)
@@ -135,8 +147,8 @@ class Manifest(Struct):
         return msgspec.json.format(msgspec.json.encode(self), indent=1)
 
     def file_names(self) -> set[str]:
-        """The files of the tables and of the change feed, and those that are kept to undo a prune."""
-        groups = (self.files, *(prune.files for prune in self.prunes))
+        """The files of the tables and of the change feed, and those that are kept for an undo."""
+        groups = (self.files, *(kept.files for kept in self.prunes), *(kept.files for kept in self.forgotten))
         logs = {log.file.name for log in self.feed.logs}
         return logs | {file.name for group in groups for files in group.values() for file in files}
 

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from nodeledger.warehouse import iceberg_records
-from nodeledger.warehouse.manifest import Manifest, Prune
+from nodeledger.warehouse.manifest import Forgotten, Manifest, Prune
 from nodeledger.warehouse.storage import Storage
 
 GRACE = timedelta(hours=1)
@@ -24,12 +24,17 @@ def undoable(manifest: Manifest, time: datetime) -> list[Prune]:
     return manifest.prunes[max(expired, default=0) :]
 
 
+def still_forgotten(manifest: Manifest, time: datetime) -> list[Forgotten]:
+    """The forgotten snapshots that can still be brought back."""
+    return [each for each in manifest.forgotten if time - each.forgotten_at < UNDO_PERIOD]
+
+
 def superseded_by(manifest: Manifest, base: Manifest, time: datetime, grace: timedelta) -> dict[str, datetime]:
     """The files that earlier manifests named and this one does not, while they are within their grace."""
     dropped = {file.name: time for files in base.files.values() for file in files}
     dropped |= {log.file.name: time for log in base.feed.logs}
-    for prune in base.prunes:
-        ended_at = min(time, prune.pruned_at + UNDO_PERIOD)
-        dropped |= {file.name: ended_at for files in prune.files.values() for file in files}
+    kept = [(each.pruned_at, each.files) for each in base.prunes]
+    for kept_at, tables in kept + [(each.forgotten_at, each.files) for each in base.forgotten]:
+        dropped |= {file.name: min(time, kept_at + UNDO_PERIOD) for files in tables.values() for file in files}
     named = manifest.file_names()
     return {name: at for name, at in (dropped | base.superseded).items() if name not in named and time - at < grace}

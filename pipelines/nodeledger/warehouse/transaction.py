@@ -109,7 +109,8 @@ class Transaction:
 
     def rows_including_pruned(self, table: str) -> str:
         kept = (file for prune in self.manifest.prunes for file in prune.files.get(table, ()))
-        return self.scan([*self.manifest.files[table], *kept])
+        files = [*self.manifest.files.get(table, ()), *kept]
+        return self.scan(files) if files else no_rows(TABLES[table])
 
     def temporary(self, ending: str) -> Path:
         return self.scratch / f"{uuid.uuid4().hex}.{ending}"
@@ -212,8 +213,11 @@ class Transaction:
             rewritten = self.write(cursor, table, f"with file as ({self.scan([file])}) {query}", file.span)
             self.replace(table, [file], [msgspec.structs.replace(rewritten, first_cluster=file.first_cluster)])
 
-    def including_pruned(self, table: str, work: Callable[[], T]) -> list[T]:
-        """Run `work` on a table, and again with each set of rows that is kept to undo a prune as the table's files."""
+    def including_undoable(self, table: str, work: Callable[[], T]) -> list[T]:
+        """Run `work` on a table, and again with each set of rows that is kept for an undo as the table's files.
+
+        A forgotten snapshot is a history of its own, so `work` then sees its rows in the other tables too.
+        """
         results, manifest = [work()], self.manifest
         live, prunes = manifest.files[table], []
         for prune in manifest.prunes:
@@ -222,7 +226,15 @@ class Transaction:
                 results.append(work())
                 prune = msgspec.structs.replace(prune, files=prune.files | {table: manifest.files[table]})
             prunes.append(prune)
-        manifest.files[table], manifest.prunes = live, prunes
+        manifest.files[table], manifest.prunes = live, []
+        history, forgotten = manifest.files, []
+        for each in manifest.forgotten:
+            if each.files.get(table):
+                manifest.files = dict(each.files)
+                results.append(work())
+                each = msgspec.structs.replace(each, files=each.files | {table: manifest.files[table]})
+            forgotten.append(each)
+        manifest.files, manifest.prunes, manifest.forgotten = history, prunes, forgotten
         return results
 
     def restore(self, file: DataFile, path: Path) -> None:

@@ -53,6 +53,7 @@ def test_random_fleets_in_random_batches_give_the_naive_history(snapshots, data)
 class Operators(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
+        self.forgotten = []
         self.folder = tempfile.TemporaryDirectory()
         self.warehouse = Warehouse(self.folder.name)
         self.snapshots, self.retired, self.failed, self.scrubbed, self.horizons = {}, set(), set(), set(), {}
@@ -60,6 +61,8 @@ class Operators(RuleBasedStateMachine):
         load(self.warehouse)
 
     def teardown(self):
+        if self.forgotten:
+            self.undo_forget()
         try:
             assert verify(self.warehouse) == []
             while self.earlier_horizons:
@@ -87,6 +90,8 @@ class Operators(RuleBasedStateMachine):
         """So that every run ends with an undo, after whatever the other rules did."""
         self.load_some(dict(zip([("a", 0), ("a", 1), ("a", 25), ("a", 50)], fleets, strict=True)))
         self.prune(before, ())
+        forget(self.warehouse, "a", hour(50))
+        self.forgotten = [("a", 50, self.snapshots.pop(("a", 50)), False)]
 
     @rule(arriving=st.dictionaries(st.tuples(clusters, hours), model.fleets(), min_size=1, max_size=5))
     def load_some(self, arriving):
@@ -123,8 +128,22 @@ class Operators(RuleBasedStateMachine):
     def forget(self, data):
         cluster, at = data.draw(st.sampled_from(self.reachable()))
         forget(self.warehouse, cluster, hour(at))
-        del self.snapshots[cluster, at]
+        self.forgotten.append((cluster, at, self.snapshots.pop((cluster, at)), (cluster, at) in self.retired))
         self.retired.discard((cluster, at))
+        self.check()
+
+    @precondition(lambda self: self.forgotten)
+    @rule()
+    def undo_forget(self):
+        cluster, at, documents, is_retirement = self.forgotten[-1]
+        if at < self.horizon or (cluster, at) in self.snapshots:
+            with pytest.raises(NodeledgerError, match=r"was pruned|another has been loaded"):
+                forget(self.warehouse, undo=True)
+        else:
+            forget(self.warehouse, undo=True)
+            self.snapshots[cluster, at] = documents
+            self.retired |= {(cluster, at)} if is_retirement else set()
+            self.forgotten.pop()
         self.check()
 
     @precondition(lambda self: self.reachable())
@@ -175,6 +194,7 @@ class Operators(RuleBasedStateMachine):
             self.retired = {(new if c == old else c, at) for c, at in self.retired}
             earlier = {name: new if now == old else now for name, now in self.renames.items() if name != new}
             self.renames = earlier | {old: new}
+            self.forgotten = [(new if c == old else c, *rest) for c, *rest in self.forgotten]
             self.failed = {new if c == old else c for c in self.failed}
         self.check()
 

@@ -72,7 +72,12 @@ def on_a_terminal(command, answer):
 
 
 @pytest.mark.parametrize(
-    ("command", "words"), [("prune --before 6m", "which is 6 minutes ago"), ("scrub token", "cannot be undone")]
+    ("command", "words"),
+    [
+        ("prune --before 6m", "which is 6 minutes ago"),
+        ("scrub token", "cannot be undone"),
+        ("forget --cluster prod --at 2026-01-01T02:00:00Z", "Forget it?"),
+    ],
 )
 def test_a_terminal_is_told_what_will_go_and_asked(filled, command, words):
     manifest = (filled / "manifest.json").read_bytes()
@@ -128,7 +133,7 @@ def test_undo_follows_an_upgrade_that_adds_a_column(filled):
     nodeledger.prune(filled, hour(3.5))
     with store.storage.writing() as scratch:  # As a release without the column would have left it.
         tx, query = transaction.Transaction(store, scratch), "select * exclude (is_virtual) from file"
-        tx.including_pruned("nodes", lambda: tx.rewrite(tx.connection, "nodes", tx.manifest.files["nodes"], query))
+        tx.including_undoable("nodes", lambda: tx.rewrite(tx.connection, "nodes", tx.manifest.files["nodes"], query))
         tx.manifest.columns = tx.base.columns | {"nodes": [c for c in tx.base.columns["nodes"] if c != "is_virtual"]}
         tx.commit()
     load(filled)
@@ -158,6 +163,62 @@ def test_a_prune_with_the_clock_ahead_refuses_no_later_load_and_ends_no_undo(fil
     snapshot_at(filled, 5)
     assert not load(filled).set_aside
     assert [nodeledger.prune(filled, undo=True).before for _ in range(2)] == [hour(4), hour(1.5)]
+
+
+def test_a_forgotten_snapshot_of_every_kind_comes_back_as_it_was(tmp_path, cli):
+    warehouse = unpack_format(2, tmp_path)
+    load(warehouse, NO_COPY)
+    before = everything(warehouse)
+    for day in (4, 7, 3):
+        assert cli("forget", "--cluster", "prod", "--at", f"2026-01-0{day}").exit_code == 0
+    changed = {name for name, found in everything(warehouse).items() if found != before[name]}
+    assert changed >= {f"{name}_history" for name in ("nodes", "pods", "kube_events", "node_pools", "devices")}
+    assert "snapshot of prod at 2026-01-04" in cli("forget", "--undo", "--at", "2026-01-04").stderr
+    assert [nodeledger.forget(warehouse, undo=True).restored[1].day for _ in range(2)] == [3, 7]
+    assert (everything(warehouse), nodeledger.verify(warehouse)) == (before, [])
+    model.assert_summaries_match_views(warehouse)
+    assert [cli("forget", *flags).exit_code for flags in (["--undo"], ["--cluster", "prod"])] == [1, 2]
+
+
+def test_a_forgotten_snapshot_follows_late_loads_a_rename_a_scrub_and_rederive(filled, template, tmp_path):
+    untouched = shutil.copytree(template, tmp_path / "untouched")
+    nodeledger.forget(filled, "prod", hour(2))
+    for each in (filled, untouched):
+        for at in (1.5, 2.5):
+            snapshot_at(each, at)
+        nodeledger.rename(each, "prod", "live")
+        nodeledger.scrub(each, "token")
+        nodeledger.rederive(each, Config(duckdb="none", rules=[Rule(column="pool", label="rack")]))
+    assert holders_of_the_secret(filled) == []
+    assert nodeledger.forget(filled, "live", undo=True).restored == ("live", hour(2))
+    assert everything(filled) == everything(untouched)
+
+
+def test_a_forgotten_snapshot_displaces_none_and_the_message_gives_the_way(filled, cli):
+    before, instant = everything(filled), ["--cluster", "prod", "--at", "2026-01-01T02:00:00Z"]
+    cli("forget", *instant)
+    put(filled, "prod", 2, [node("other")])
+    refused = cli("forget", "--undo")
+    assert (refused.exit_code, " ".join(instant) in refused.stderr) == (1, True)
+    assert [cli("forget", *instant, *flags).exit_code for flags in ([], ["--undo"])] == [0, 0]
+    assert everything(filled) == before
+
+
+def test_a_forgotten_snapshot_is_verified_and_kept_for_seven_days(filled, monkeypatch):
+    nodeledger.forget(filled, "prod", hour(2))
+    [kept] = [filled / file.name for file in Warehouse(filled).manifest().forgotten[0].files["nodes"]]
+    move_clock(monkeypatch, days=6.9)
+    load(filled)
+    assert nodeledger.forget(filled, undo=True, dry_run=True).rows["nodes"] == (8, 10)
+    kept.write_bytes(b"damaged")
+    assert [finding.check for finding in nodeledger.verify(filled)] == ["files"]
+    with pytest.raises(nodeledger.NodeledgerError, match="The forgotten snapshot of prod"):
+        nodeledger.repair(filled)
+    move_clock(monkeypatch, days=7.1)
+    with pytest.raises(nodeledger.NodeledgerError, match="no forgotten snapshot"):
+        nodeledger.forget(filled, undo=True)
+    load(filled)
+    assert not kept.exists()
 
 
 def test_scrub_reaches_selectors_and_what_was_set_aside_which_can_still_be_loaded(filled, cli):
