@@ -45,20 +45,37 @@ def files_in(folder: Path) -> Files:
 def places_among(files: Iterable[str], kinds: Collection[str]) -> list[Place]:
     """The files to read, in a fixed order."""
     names = sorted(name for name in files if not _HIDDEN.search(name))
-    places: list[Place] = []
-    for layout in schema_data("layouts")["layouts"]:
-        sign = re.compile(f"((?:[^/]+/)*?)(?:{layout['sign']})")
-        roots = tuple({match[1] for name in names if (match := sign.fullmatch(name))})
-        if roots and layout.get("is_alone"):
-            roots = ("",)
-        places += _in_layout(layout, [name for name in names if name.startswith(roots)], kinds)
+    shares = []
+    for layout in sorted(schema_data("layouts")["layouts"], key=partial(_precedence, names)):
+        roots = _roots(layout, names)
+        shares.append((layout, [name for name in names if name.startswith(roots)]))
         names = [name for name in names if not name.startswith(roots)]
+    places: list[Place] = []
+    for layout, inside in shares:
+        if layout.get("is_alone") and _has_nodes(layout, inside):
+            inside, names = sorted(inside + names), []
+        places += _in_layout(layout, inside, kinds)
     return places + _in_plain_folder(names, kinds)
 
 
 def is_data(name: str) -> bool:
     """Whether the name promises JSON or YAML. Such a file is never passed over for being neither."""
     return bool(_DATA.fullmatch(name))
+
+
+def _roots(layout: dict[str, str], names: list[str]) -> tuple[str, ...]:
+    sign = re.compile(f"((?:[^/]+/)*?)(?:{layout['sign']})")
+    return tuple({match[1] for name in names if (match := sign.fullmatch(name))})
+
+
+def _has_nodes(layout: dict[str, str], names: list[str]) -> bool:
+    return bool(_in_layout(layout, names, [PRIMARY.name]))
+
+
+def _precedence(names: list[str], layout: dict[str, str]) -> tuple[bool, int]:
+    """One tool's folder can hold a path that looks like another's, or the whole of another's output."""
+    roots = _roots(layout, names)
+    return not (roots and _has_nodes(layout, names)), min((root.count("/") for root in roots), default=0)
 
 
 def _in_layout(layout: dict[str, str], names: list[str], kinds: Collection[str]) -> list[Place]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tarfile
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from nodeledger.extract.files import archives, content
 from nodeledger.extract.files.path import read_path
 from nodeledger.extract.files.refusals import Refused
 from nodeledger.kinds import KINDS
+from tests.support.events import event
 from tests.support.nodes import hour
 from tests.support.pods import pod
 from tests.support.saved import as_yaml, beating, custom, listed, pack, read, save
@@ -43,6 +45,10 @@ LAYOUTS = {
         "config/node/logs/a.log": "{",
         "config/node.json": {"metadata": {"name": "cluster"}},
         "events/openshift-etcd.json": CUT,
+        "cluster-scoped-resources/rbac.authorization.k8s.io/clusterroles/admin.json": {"metadata": {"name": "admin"}},
+        "cluster-scoped-resources/nmstate.io/nodenetworkstates/a.json": {"metadata": {"name": "a"}},
+        "namespaces/default/pods/launcher/launcher.json": CUT,
+        "insights-operator/gathers.json": {"status_reports": []},
     },
     "must-gather": {
         "./mg/quay-io-x-sha256-1/cluster-scoped-resources/core/nodes/a.yaml": as_yaml(A),
@@ -60,6 +66,46 @@ def test_only_the_places_of_collected_kinds_are_read(layout, form):
     path = pack("saved", LAYOUTS[layout], form)
     assert read(path) == {"Node": [A, B]}
     assert (read_path(path).taken_at, read_path(path).warnings) == (hour(2), [])
+
+
+def under(folder, files):
+    return {f"{folder}/{name.removeprefix('./')}": saved for name, saved in files.items()}
+
+
+ROOTS = {"velero": ".", "support bundle": "bundle-1", "insights": ".", "must-gather": "mg/quay-io-x-sha256-1"}
+LOOKALIKES = {
+    "velero": "resources/roles/cluster/admin.json",
+    "support bundle": "cluster-resources/groups.json",
+    "must-gather": "cluster-scoped-resources/config.openshift.io/nodes/cluster.yaml",
+}
+
+
+@pytest.mark.parametrize("form", ["folder", "tar.gz"])
+@pytest.mark.parametrize(("layout", "other"), [(one, other) for one in ROOTS for other in LOOKALIKES if one != other])
+def test_a_folder_that_another_tool_also_writes_does_not_hide_the_nodes(layout, other, form):
+    files = LAYOUTS[layout] | under(ROOTS[layout], {LOOKALIKES[other]: CUT})
+    assert read(pack("saved", files, form)) == {"Node": [A, B]}
+
+
+@pytest.mark.parametrize(("outer", "inner"), list(permutations(ROOTS, 2)))
+def test_a_layout_inside_another_is_not_read(outer, inner):
+    spoiled = dict.fromkeys(LAYOUTS[inner], CUT)
+    files = LAYOUTS[outer] | under(f"{ROOTS[outer]}/copied", spoiled)
+    assert read(pack("saved", files, "tar.gz")) == {"Node": [A, B]}
+
+
+@pytest.mark.parametrize(("one", "other"), list(permutations(ROOTS, 2)))
+def test_two_tools_folders_side_by_side_are_not_one_moment(one, other):
+    later = {next(iter(LAYOUTS[other])): beating("a", 5)}
+    with pytest.raises(Refused, match="is in both"):
+        read_path(pack("saved", under("monday", LAYOUTS[one]) | under("friday", later), "tar.gz"))
+
+
+@pytest.mark.parametrize(
+    "beside", ["cluster-scoped-resources/services.json", f"inspect.local/{LOOKALIKES['must-gather']}"]
+)
+def test_a_dump_is_read_beside_a_folder_with_a_must_gathers_name(beside):
+    assert read(pack("saved", {"nodes.json": listed(A, B), beside: CUT}, "folder")) == {"Node": [A, B]}
 
 
 @pytest.mark.parametrize("text", [CUT, "", "{}", "null"])
@@ -92,6 +138,12 @@ def test_of_a_bundles_two_copies_the_json_is_read():
     place = "bundle-1/cluster-resources/custom-resources/nodepools.karpenter.sh"
     copies = {f"{place}.yaml": "- ip: ***HIDDEN***", f"{place}.json": [POOL]}
     assert read(pack("saved", LAYOUTS["support bundle"] | copies, "tar")) == {"Node": [A, B], "NodePool": [POOL]}
+
+
+def test_a_gathering_image_with_no_cluster_scoped_resources_is_part_of_the_must_gather():
+    seen = event("a", "Starting", 1)
+    more = {"mg/quay-io-z-latest/namespaces/default/core/events.yaml": as_yaml(listed(seen)), "mg/other.json": CUT}
+    assert read(pack("saved", LAYOUTS["must-gather"] | more, "tar")) == {"Node": [A, B], "Event": [seen]}
 
 
 def test_two_backups_are_not_one_moment():
