@@ -43,6 +43,13 @@ def derived(labels, capacity="", config=None, **parts):
         (f"{A100}-MIG-1g.5gb nv/gpu.count=10", "nv/gpu=10", None),
         (f"{A100}-MIG-1g.5gb nv/gpu.count=14 nv/mig.config=two-each", "nv/gpu=14", None),
         ("nv/gpu.product=Future-MIG-1g.99gb nv/gpu.count=14", "nv/gpu=14", None),
+        ("nv/gpu.product=Future-MIG-1g.35gb nv/gpu.count=28", "nv/gpu=28", None),
+        ("nv/gpu.product=Future-MIG-2g.48gb nv/gpu.count=6", "nv/gpu=6", None),
+        (f"{A100}-MIG-1g.5gb nv/gpu.count=14 nv/mig.config=all-enabled", "nv/gpu=14", None),
+        (f"{A100}-MIG-1c.3g.20gb nv/gpu.count=6", "nv/gpu=6", None),
+        ("gke/gke-gpu-partition-size=1g.35gb gke/gke-accelerator=nvidia-gb300", "nv/gpu=28", 4),
+        ("gke/gke-gpu-partition-size=1g.35gb gke/gke-accelerator=nvidia-h200-141gb", "nv/gpu=28", 7),
+        ("gke/gke-gpu-partition-size=1g.35gb", "nv/gpu=28", None),
         (f"{A100}-MIG-INVALID nv/gpu.count=0 nv/gpu.replicas=0", "nv/gpu=0", None),
         (f"{A100} nv/gpu.count=4 nv/mig.strategy=mixed", "nv/gpu=2 nv/mig-1g.5gb=14", 4),
         ("", "nv/gpu=2 nv/mig-1g.5gb=14", None),
@@ -76,6 +83,40 @@ def derived(labels, capacity="", config=None, **parts):
 )
 def test_gpu_count_is_cards_or_unknown(labels, capacity, cards):
     assert derived(labels, capacity)["gpu_count"] == cards
+
+
+SLICES_IN_A_CARD = {
+    "A30": "1g.6gb=4 1g.6gb.me=1 2g.12gb=2 2g.12gb.me=1 4g.24gb=1",
+    "A100-SXM4-40GB A100-PCIE-40GB A800-40GB-Active": "1g.5gb=7 1g.5gb.me=1 1g.10gb=4 2g.10gb=3 3g.20gb=2 7g.40gb=1",
+    "A100-SXM4-80GB A100-80GB-PCIe A800-SXM4-80GB H100-80GB-HBM3 H100-PCIe H800": (
+        "1g.10gb=7 1g.10gb.me=1 1g.20gb=4 2g.20gb=3 3g.40gb=2 4g.40gb=1 7g.80gb=1"
+    ),
+    "H100-NVL H800-NVL GH200-480GB H20 PG506-232": "1g.12gb=7 1g.24gb=4 2g.24gb=3 3g.47gb=2 3g.48gb=2 7g.96gb=1",
+    "H200 H200-NVL": "1g.18gb=7 1g.35gb=4 2g.35gb=3 3g.71gb=2 4g.71gb=1 7g.141gb=1",
+    "GH200-144G-HBM3e": "1g.18gb=7 1g.36gb=4 2g.36gb=3 3g.72gb=2 7g.144gb=1",
+    "B200": "1g.23gb=7 1g.45gb=4 2g.45gb=3 3g.90gb=2 7g.180gb=1",
+    "GB200": "1g.23gb=7 1g.47gb=4 2g.47gb=3 3g.93gb=2 7g.186gb=1",
+    "B300-SXM6-AC": "1g.34gb=7 1g.67gb=4 2g.67gb=3 3g.135gb=2 7g.269gb=1",
+    "GB300": "1g.31gb=7 1g.35gb=7 1g.35gb.me=1 1g.70gb=4 2g.70gb=3 3g.139gb=2 4g.139gb=1 7g.278gb=1",
+    "RTX-PRO-6000-Blackwell-Server-Edition": (
+        "1g.24gb=4 1g.24gb.gfx=4 1g.24gb-me=4 1g.24gb.me=1 1g.24gb.me.all=1 "
+        "2g.48gb=2 2g.48gb.gfx=2 2g.48gb-me=2 2g.48gb.me.all=1 4g.96gb=1 4g.96gb.gfx=1"
+    ),
+    "RTX-PRO-5000-Blackwell": "1g.24gb=2 2g.48gb=1",
+    "RTX-PRO-4500-Blackwell-Server-Edition": "1g.16gb=2 2g.32gb=1",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "slices"), [(name, slices) for names, slices in SLICES_IN_A_CARD.items() for name in names.split()]
+)
+def test_four_cards_in_slices_count_as_four(name, slices):
+    def counted(profile, each):
+        labels = f"nv/gpu.product=NVIDIA-{name}-MIG-{profile} nv/gpu.count={4 * int(each)} nv/mig.config=all-{profile}"
+        return derived(labels, f"nv/gpu={4 * int(each)}")["gpu_count"]
+
+    profiles = entries(slices)
+    assert {profile: counted(profile, each) for profile, each in profiles.items()} == dict.fromkeys(profiles, 4)
 
 
 @pytest.mark.parametrize(
