@@ -18,6 +18,7 @@ _CORE_NAMES = {
 _GROUPS = {"Node": "", "NodeClaim": "karpenter.sh"}
 """Other groups have kinds of these names, such as Longhorn's Node."""
 _SCALED_DOWN = re.compile(r'Scale-down: (?:removing )?(?:empty )?node:? "?([a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)')
+"""It need not start the message: in a large scale-down, the recorder prefixes "(combined from similar events): "."""
 _FIRST = ("firstTimestamp", "eventTime", "metadata.creationTimestamp", "lastTimestamp")
 _LAST = ("series.lastObservedTime", "lastTimestamp", "eventTime", "firstTimestamp", "metadata.creationTimestamp")
 
@@ -41,7 +42,7 @@ def _node_name(event: Json) -> str | None:
     kind = dig(event, "involvedObject", "kind")
     if kind == "Node":
         return text(dig(event, "involvedObject", "name"))
-    named = _SCALED_DOWN.match(text(event.get("message")) or "") if kind == "ConfigMap" else None
+    named = _SCALED_DOWN.search(text(event.get("message")) or "") if kind == "ConfigMap" else None
     return named[1] if named else None
 
 

@@ -54,6 +54,8 @@ def test_a_new_style_event_has_its_times_and_count_elsewhere(series, last, count
         "Scale-down: empty node ip-1.ec2.internal removed",
         "Scale-down: removing node ip-1.ec2.internal, utilization: {0.1 0.2}, pods to reschedule: web",
         "Scale-down: node ip-1.ec2.internal removed with drain",
+        "(combined from similar events): Scale-down: empty node ip-1.ec2.internal removed",
+        "Scale-down: removing node ip-1.ec2.internal, utiliz ...",
     ],
 )
 def test_the_autoscaler_names_the_node_in_its_message(message):
