@@ -1,5 +1,6 @@
 -- The rows of node_kube_events for each node name that lost a node from start to stop, or had an Event then or since
--- the observation before. All of such a name's Events are given. `only_names` narrows it to a list of names.
+-- the observation before. All of such a name's Events are given. `only_names` narrows it to a list of names. The
+-- further column is_evidence says whether the Event meets one of departure_rules.
 --
 -- The clocks of a cluster and its collector are taken to agree within five minutes. There is no asof
 -- join here, because DuckDB takes the Events for very few and would run it as a nested loop.
@@ -11,9 +12,25 @@ with claims as materialized (
     group by cluster, name, uid
 ),
 
+-- After ten similar Events, Kubernetes' recorder keeps one and replaces its message each time. That message is of the
+-- last occurrence alone: the earlier ones can have named other nodes.
+spelled as not materialized (
+    select * exclude (is_combined) replace (
+        case when is_combined then substr(message, strpos(message, ': ') + 2) else message end as message,
+        case when is_combined then last_at else first_at end as first_at,
+        case when is_combined then 1 else count end as count,
+        -- Older cloud controller managers swap the reason and the message.
+        case
+            when reason like 'Deleting node % because it does not exist in the cloud provider' then 'DeletingNode'
+            else reason
+        end as reason
+    )
+    from (select *, starts_with(message, '(combined from similar events): ') as is_combined from kube_events_history)
+),
+
 sightings as not materialized (
     select e.* exclude (node_name), coalesce(e.node_name, c.node_name) as node_name
-    from kube_events_history as e
+    from spelled as e
     left join (select *, 'NodeClaim' as kind from claims) as c
         on c.cluster = e.cluster and c.kind = e.object_kind and c.name = e.object_name
         and coalesce(nullif(nullif(e.object_uid, ''), e.object_name), c.uid) = c.uid
@@ -44,12 +61,17 @@ occurrences as materialized (
         max(message) as message,
         min(times) as times,
         max(case when object_kind = 'Node' then nullif(nullif(object_uid, ''), node_name) end) as given_uid,
-        life_stage(reason) as stage
+        life_stage(reason) as stage,
+        bool_or(is_evidence) as is_evidence
     from (
         select *, unnest([first_at, last_at]) as happened_at, unnest([case when first_at < last_at then 1 else count end, count]) as times
         from (
             select distinct
-                cluster, node_name, uid, object_kind, object_uid, type, reason, message, source, first_at, last_at, count
+                cluster, node_name, uid, object_kind, object_uid, type, reason, message, source, first_at, last_at, count,
+                exists (
+                    from departure_rules as r
+                    where r.evidence_kind = 'event' and r.name = reason and meets_patterns(message, matching, not_matching)
+                ) as is_evidence
             from sightings
             semi join names using (cluster, node_name)
         )
@@ -152,7 +174,7 @@ neighboured as (
         case
             -- A kubelet reports before it registers. A cause that is older than a node is never that node's.
             when later.is_seen then
-                later.born_at <= i.happened_at + interval 5 minute and reason not in (select name from departure_rules)
+                later.born_at <= i.happened_at + interval 5 minute and not is_evidence
             -- Of a node that no snapshot saw, the first Event with the uid may be its last.
             else coalesce(i.next_observed_at >= later.born_at - interval 5 minute, true)
         end and later.node_uid is not null as can_be_later
@@ -219,6 +241,7 @@ select
     max(happened_at) as last_at,
     max(times) as count,
     bool_or(is_by_uid) as is_by_uid,
-    not bool_or(is_seen) as is_from_events
+    not bool_or(is_seen) as is_from_events,
+    bool_or(is_evidence) as is_evidence
 from placed
 group by cluster, node_uid, node_name, uid, object_kind, type, reason, source

@@ -27,7 +27,7 @@ reported as (
         min(first_at) as first_at,
         max(last_at) as last_seen_at,
         max(last_at) filter (stage = 'removed') as removed_at,
-        bool_or(stage = 'removed' or reason in (select name from departure_rules)) is true as has_ending,
+        bool_or(stage = 'removed' or is_evidence) is true as has_ending,
         -- A node that has only just joined can be missing from a list that seems later by another clock.
         coalesce(removed_at, max(last_at) + case when has_ending then interval 0 minute else interval 5 minute end) as missing_from
     from events
@@ -140,14 +140,17 @@ signs as (
 ),
 
 causes as (
-    select s.cluster, s.node_uid, r.cause, s.evidence, s.since as evidence_at
+    select s.cluster, s.node_uid, r.cause, s.evidence, s.since as evidence_at,
+        case
+            when name = 'CapacityReservationInstanceInterrupted' then 'reserved'
+            when r.cause = 'interrupted' then 'spot'
+        end as capacity_type
     from signs as s
     join departure_rules as r using (evidence_kind, name)
     left join settled using (cluster, node_uid)
     left join (select cluster, node_uid, reason, max(last_at) as cancelled_at from events group by all) as x
         on x.cluster = s.cluster and x.node_uid = s.node_uid and x.reason = r.cancelled_by
-    where (r.matching is null or regexp_matches(s.message, r.matching))
-        and regexp_matches(s.message, r.not_matching) is not true
+    where meets_patterns(s.message, r.matching, r.not_matching)
         and (settled_at is null or s.held_at + interval 1 hour >= settled_at)
         and (x.cancelled_at is null or x.cancelled_at < s.held_at)
     qualify row_number() over (partition by s.cluster, s.node_uid order by r.position, s.held_at desc, s.evidence desc) = 1
@@ -164,7 +167,7 @@ select
     coalesce(d.pool, c.pool, 'unknown') as pool,
     coalesce(d.instance_type, c.instance_type, 'unknown') as instance_type,
     coalesce(d.zone, c.zone, 'unknown') as zone,
-    coalesce(d.capacity_type, c.capacity_type, case when w.cause = 'interrupted' then 'spot' else 'unknown' end) as capacity_type,
+    coalesce(d.capacity_type, c.capacity_type, w.capacity_type, 'unknown') as capacity_type,
     d.lifetime_hours,
     d.created_at,
     d.last_seen_at,

@@ -30,11 +30,11 @@ parts as (
     select $by is_stale, is_from_events,
         exists (from collected as c where c.cluster = d.cluster and started_at < gone_at and gone_at <= ended_at) as is_rated,
         cause = 'interrupted' as is_interrupted,
-        cause in ('unknown', 'instance_gone', 'drained') as is_unexplained,
+        cause in ('unknown', 'instance_gone', 'drained', 'group_terminated') as is_unexplained,
         case when is_from_events then lifetime_hours end as hours,
         case when is_interrupted then hours_between(created_at, evidence_at) end as hours_to_interruption
     from $departures as d
-    where capacity_type = 'spot' or cause = 'interrupted'
+    where capacity_type = 'spot' or (cause = 'interrupted' and capacity_type <> 'reserved')
 ),
 
 totals as (

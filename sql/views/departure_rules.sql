@@ -11,27 +11,37 @@ create view departure_rules as
 select position, cause, evidence_kind, name, matching, not_matching, cancelled_by
 from (
     values
+    -- In its default log format, aws-node-termination-handler gives every notice from its queue the reason
+    -- SQSTermination. In its other format, and without a queue, each kind of notice has a reason of its own.
     (10, 'interrupted', 'event', 'SpotInterrupted', null, null, null),
     (11, 'interrupted', 'event', 'SpotInterruption', null, null, null),
-    -- In its default log format, aws-node-termination-handler gives every notice from its queue this reason.
     (12, 'interrupted', 'event', 'SQSTermination', '(?i)^Spot Interruption', null, null),
     (13, 'interrupted', 'taint', 'aws-node-termination-handler/spot-itn', null, null, null),
-    -- AKS also raises PreemptScheduled when its metadata service does not answer.
-    (14, 'interrupted', 'event', 'PreemptScheduled', '(?i)Preempt (Scheduled|Started)', 'IMDS query failed', null),
-    (15, 'interrupted', 'event', 'VMEventScheduled', '(?i)Preempt (Scheduled|Started)', null, null),
-    (16, 'interrupted', 'condition', 'VMEventScheduled', '(?i)Preempt (Scheduled|Started)', null, null),
+    -- AKS uses these names for rebalance advisories too, and when its metadata service does not answer.
+    (14, 'interrupted', 'event', 'PreemptScheduled', '(?i)\bPreempt\s+(Scheduled|Started)', 'IMDS query failed', null),
+    (15, 'interrupted', 'event', 'VMEventScheduled', '(?i)\bPreempt\s+(Scheduled|Started)', null, null),
+    (16, 'interrupted', 'condition', 'VMEventScheduled', '(?i)\bPreempt\s+(Scheduled|Started)', null, null),
+    (17, 'interrupted', 'event', 'SpotEvictionIncoming', '(?i)\bPreempt\s+(Scheduled|Started)', null, null),
+    (18, 'interrupted', 'condition', 'PreemptionScheduled', '(?i)\bPreempt\s+(Scheduled|Started)', null, null),
+    (19, 'interrupted', 'event', 'CapacityReservationInstanceInterrupted', null, null, null),
 
-    (20, 'maintenance', 'event', 'InstanceUnhealthy', null, null, null),
+    (20, 'maintenance', 'event', 'SQSTermination', '(?i)^AWS Health', null, 'NodeSchedulable'),
     (21, 'maintenance', 'event', 'ScheduledEvent', null, null, 'NodeSchedulable'),
     (22, 'maintenance', 'taint', 'aws-node-termination-handler/scheduled-maintenance', null, null, 'NodeSchedulable'),
+    -- Karpenter has one message for scheduled maintenance and for a failed status check.
+    (25, 'unhealthy', 'event', 'InstanceUnhealthy', null, null, null),
 
     (30, 'repaired', 'event', 'DisruptionTerminating', '(?i): *Unhealthy', null, null),
     (31, 'repaired', 'event', 'NodeReimageStart', null, null, 'NodeReady'),
     (32, 'repaired', 'event', 'NodeRedeployStart', null, null, 'NodeReady'),
+    -- Karpenter also sets this to reboot a node.
+    (33, 'repaired', 'claim', 'DisruptionReason', '^Unhealthy$', null, 'NodeReady'),
 
-    -- AKS reports success once the new node has taken the old one's name.
-    (40, 'upgraded', 'event', 'Upgrade', null, '^Successfully', 'NodeSchedulable'),
-    (41, 'upgraded', 'event', 'Surge', null, null, null),
+    -- A kubelet can report NodeSchedulable when its cordoned Node is deleted, so that does not cancel a deletion.
+    (40, 'upgraded', 'event', 'Upgrade', '^Deleting node', null, null),
+    -- AKS reports success once the new node has taken the old one's name, and a surge node's creation on that node.
+    (41, 'upgraded', 'event', 'Upgrade', null, '^Successfully', 'NodeSchedulable'),
+    (42, 'upgraded', 'event', 'Surge', null, '^Created', null),
 
     (50, 'drifted', 'event', 'DisruptionTerminating', '(?i): *Drift', null, null),
     (51, 'expired', 'event', 'DisruptionTerminating', '(?i): *Expir', null, null),
@@ -43,10 +53,21 @@ from (
     (61, 'scaled_down', 'event', 'ScaleDownEmpty', null, null, 'ScaleDownFailed'),
     (62, 'scaled_down', 'taint', 'ToBeDeletedByClusterAutoscaler', null, null, 'ScaleDownFailed'),
 
+    -- Karpenter reports this only if a notice from AWS started the deletion, so the node had not expired. With none of
+    -- the notices above, the machine was stopped or terminated. InstanceTerminating follows its own deletions too.
+    (65, 'instance_gone', 'event', 'TerminatingOnInterruption', null, null, null),
+
     -- Karpenter reports no expiry, so this one is inferred, and yields to whatever is reported.
     (70, 'expired', 'claim', 'expireAfter', null, null, null),
 
-    -- These two say how the node went, and not why.
+    -- The rest say how the node went, and not why.
+    (75, 'group_terminated', 'event', 'ASGLifecycle', null, null, null),
+    (76, 'group_terminated', 'event', 'SQSTermination', '(?i)^ASG Lifecycle Termination', null, null),
+    (77, 'group_terminated', 'taint', 'aws-node-termination-handler/asg-lifecycle-termination', null, null, null),
     (80, 'drained', 'event', 'Drain', null, null, 'NodeSchedulable'),
-    (90, 'instance_gone', 'event', 'DeletingNode', null, null, null)
+    (90, 'instance_gone', 'event', 'DeletingNode', null, null, null),
+    -- A machine that was stopped can be started again.
+    (91, 'instance_gone', 'event', 'InstanceStopping', null, null, 'NodeReady'),
+    (92, 'instance_gone', 'event', 'StateChange', '(?i)^EC2 State Change', null, 'NodeReady'),
+    (93, 'instance_gone', 'event', 'SQSTermination', '(?i)^EC2 State Change', null, 'NodeReady')
 ) as rules (position, cause, evidence_kind, name, matching, not_matching, cancelled_by)

@@ -3,7 +3,7 @@
 --
 -- node_uid: The node's uid. If neither a snapshot nor an Event gave one, its name and first Event's time, as name@time.
 -- gone_at: The first snapshot after the node went.
--- cause: interrupted, scaled_down, consolidated, drifted, expired, upgraded, repaired, maintenance, drained, instance_gone or unknown. departure_rules chooses it.
+-- cause: interrupted, scaled_down, consolidated, drifted, expired, upgraded, repaired, maintenance, unhealthy, group_terminated, drained, instance_gone or unknown. departure_rules chooses it.
 -- evidence: The Event, taint, condition or NodeClaim that gave the cause, in words. NULL if the cause is unknown.
 -- evidence_at: When that evidence first appeared.
 -- pool: The node's last pool, or unknown.

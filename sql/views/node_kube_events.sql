@@ -6,7 +6,7 @@
 -- object_kind: What the Event is about: Node, NodeClaim, or ConfigMap for the autoscaler's status.
 -- type: Normal or Warning.
 -- reason: What happened, in one word, such as SpotInterrupted.
--- message: What happened, in a sentence.
+-- message: What happened, in a sentence. An Event that Kubernetes combined from similar ones has no prefix here, and stands for its last occurrence only.
 -- source: The component that reported it, such as kubelet or karpenter.
 -- first_at: When it is first known to have happened to this node.
 -- last_at: When it is last known to have happened to this node.

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.events import event
-from tests.support.nodes import hour, node, put
+from tests.support.nodes import hour, load, node, put
 from tests.support.views import VIRTUAL, labels, stamp
 
 
@@ -60,6 +60,18 @@ def test_no_interruptions_is_zero_only_where_that_is_known(report):
         ("unknown", 0.5, 1, 0, None, 0.5),
         ("unwatched", 10, None, 0, None, None),
     ]
+
+
+def test_reserved_capacity_is_not_in_the_spot_rate_and_a_scaling_group_explains_nothing(cli, warehouse):
+    put(warehouse, "c", 0, [spot("a", "m5"), node("b", labels=labels("web", "reserved", "m5", "z1"))])
+    put(warehouse, "c", 1, [])
+    events = [event("a", "ASGLifecycle", 0.5), event("b", "CapacityReservationInstanceInterrupted", 0.5)]
+    put(warehouse, "c", 1, events, kind="Event")
+    load(warehouse)
+    result = cli("report", "interruptions", "-o", "json")
+    assert result.exit_code == 0, result.stderr
+    [row] = json.loads(result.stdout)
+    assert (row["interruptions"], row["unexplained"]) == (None, 1)
 
 
 def test_a_node_that_only_events_show_counts_in_its_clusters_rate(report):

@@ -33,7 +33,10 @@ _NAMES = (
     *("#3b63c4", "#6aa9ec", "#2b93a6", "#86d0d6", "#7a5fd0"),
     *("#b9a3ef", "#b85fa6", "#e9a9d2", "#8d7461", "#cdb79e"),
 )
-_PLANNED = ("scaled_down", "consolidated", "drifted", "expired", "upgraded", "repaired", "maintenance", "drained")
+_PLANNED = (
+    *("scaled_down", "consolidated", "drifted", "expired", "upgraded"),
+    *("repaired", "maintenance", "drained", "unhealthy", "group_terminated"),
+)
 CAUSES = {
     "interrupted": TONES["bad"],
     **dict(zip(_PLANNED, _NAMES, strict=False)),

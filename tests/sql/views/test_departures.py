@@ -9,6 +9,12 @@ from tests.support.views import answers, labels, retire, stamp, taints
 
 CORDONED = {"spec": {"unschedulable": True}}
 STATUS = "cluster-autoscaler-status"
+COMBINED = "(combined from similar events): "
+HEALTH = "AWS Health scheduled change event received. Instance i-1 will be interrupted at 2026-01-01 \n"
+STOPPED = "EC2 State Change event received. Instance i-1 went into stopping at 2026-01-01 \n"
+GROUP = "ASG Lifecycle Termination event received. Instance will be interrupted at 2026-01-01 \n"
+ADVISORY = "SpotRebalanceRecommendation Advisory: Thu, 01 Jan 2026"
+CHANGED = 'Node condition PreemptionScheduled is now: True, reason: SpotEvictionIncoming, message: "{}"'
 
 
 def case(cause, *events, claimed=None, **last):
@@ -16,8 +22,8 @@ def case(cause, *events, claimed=None, **last):
     return cause, events, claimed, last
 
 
-def scheduled(message):
-    return {"conditions": [{"type": "VMEventScheduled", "status": "True", "message": message}]}
+def scheduled(message, condition="VMEventScheduled"):
+    return {"conditions": [{"type": condition, "status": "True", "message": message}]}
 
 
 CASES = {
@@ -25,21 +31,63 @@ CASES = {
     "handler": case("interrupted", ("SpotInterruption", 15)),
     "queue": case("interrupted", ("SQSTermination", 15, "Spot Interruption notice for instance i-1 was sent at")),
     "queue-other": case("unknown", ("SQSTermination", 15, "Rebalance recommendation event received.")),
+    "queue-old": case("interrupted", ("SQSTermination", 15, "Spot Interruption event received. Instance i-1 will be")),
+    "queue-combined": case("interrupted", ("SQSTermination", 15, f"{COMBINED}Spot Interruption notice for instance")),
+    "queue-health": case("maintenance", ("SQSTermination", 15, HEALTH), ("DeletingNode", 15.2)),
+    "queue-health-undone": case("unknown", ("SQSTermination", 15, HEALTH), ("NodeSchedulable", 16)),
+    "queue-group": case("group_terminated", ("SQSTermination", 15, GROUP), ("SQSTermination", 15.1, STOPPED)),
+    "queue-launch": case("unknown", ("SQSTermination", 15, "ASG Lifecycle Launch event received. Instance was")),
+    "queue-stopped": case("instance_gone", ("SQSTermination", 15, STOPPED)),
+    "queue-silent": case("unknown", ("SQSTermination", 15, None)),
+    "scheduled": case("maintenance", ("ScheduledEvent", 15, "instance-retirement will occur between")),
+    "group": case(
+        "group_terminated", ("ASGLifecycle", 15, "AST target lifecycle state received."), ("DeletingNode", 16)
+    ),
+    "group-taint": case(
+        "group_terminated", spec=taints("aws-node-termination-handler/asg-lifecycle-termination=1:NoSchedule")
+    ),
+    "group-scaled-down": case("scaled_down", ("ScaleDown", 15), ("ASGLifecycle", 15.1, GROUP)),
+    "group-spot": case("interrupted", ("SpotInterruption", 15), ("ASGLifecycle", 15.1, GROUP)),
+    "stopped": case("instance_gone", ("StateChange", 15, STOPPED)),
+    "started-again": case("unknown", ("StateChange", 15, STOPPED), ("NodeReady", 16)),
+    "risk-taint": case("unknown", spec=taints("aws-node-termination-handler/rebalance-recommendation=1:NoSchedule")),
     "spot-taint": case("interrupted", spec=taints("aws-node-termination-handler/spot-itn=1:NoSchedule")),
     "risk": case("unknown", ("SpotRebalanceRecommendation", 15), ("RebalanceRecommendation", 15)),
-    "echoes": case("unknown", ("InstanceStopping", 15), ("TerminatingOnInterruption", 15), ("Shutdown", 15)),
+    "echoes": case("unknown", ("InstanceTerminating", 15), ("Shutdown", 15)),
+    "stopping": case("instance_gone", ("InstanceStopping", 15)),
+    "terminated": case(
+        "instance_gone", ("InstanceTerminating", 12), ("TerminatingOnInterruption", 12), claimed={"expire_after": "15h"}
+    ),
+    "reservation": case(
+        "interrupted", ("CapacityReservationInstanceInterrupted", 15), ("TerminatingOnInterruption", 15)
+    ),
+    "eviction": case("interrupted", ("SpotEvictionIncoming", 15, "Preempt Started.")),
+    "eviction-quoted": case("interrupted", ("SpotEvictionIncoming", 15, CHANGED.format("Preempt Scheduled: Thu, 0"))),
+    "eviction-condition": case("interrupted", **scheduled("Preempt Scheduled: Thu, 01", "PreemptionScheduled")),
+    "advisory": case("unknown", ("SpotEvictionIncoming", 15, CHANGED.format(ADVISORY))),
+    "advisory-condition": case("unknown", **scheduled(ADVISORY, "PreemptionScheduled")),
     "preempted": case("interrupted", ("PreemptScheduled", 15, "Preempt Scheduled: Thu, 01 Jan 2026")),
     "timeout": case("unknown", ("PreemptScheduled", 15, "IMDS query failed, exit code: 28")),
     "notice": case("interrupted", **scheduled("Preempt Scheduled: Thu, 01 Jan 2026")),
     "freeze": case("unknown", **scheduled("Freeze Scheduled: Thu, 01 Jan 2026")),
     "gke": case("unknown", spec=taints("cloud.google.com/impending-node-termination:NoSchedule")),
     "disrupted": case("unknown", spec=taints("karpenter.sh/disrupted:NoSchedule")),
-    "health": case("maintenance", ("InstanceUnhealthy", 15), ("TerminatingOnInterruption", 15)),
+    "health": case("unhealthy", ("InstanceUnhealthy", 15), ("TerminatingOnInterruption", 15)),
     "reimaged": case("repaired", ("NodeReimageStart", 15)),
     "recovered": case("unknown", ("NodeReimageStart", 15), ("NodeReady", 16)),
+    "repair": case("repaired", ("DisruptionTerminating", 15, "Disrupting Node: Unhealthy")),
+    "repair-chosen": case("repaired", claimed={"DisruptionReason": "Unhealthy"}),
+    "rebooted": case("unknown", ("NodeReady", 11), claimed={"DisruptionReason": "Unhealthy"}),
     "repair-blocked": case("unknown", ("NodeRepairBlocked", 15)),
     "upgrade": case("upgraded", ("Drain", 15), ("Upgrade", 15.1, "Deleting node from API server")),
     "upgrade-done": case("unknown", ("Upgrade", 9.9, "Successfully upgraded node")),
+    "upgrade-done-combined": case("unknown", ("Upgrade", 9.9, f"{COMBINED}Successfully upgraded node")),
+    "upgrade-uncordoned": case(
+        "upgraded", ("Drain", 15), ("Upgrade", 15.1, "Deleting node a from API server"), ("NodeSchedulable", 15.101)
+    ),
+    "upgrade-undone": case("unknown", ("Upgrade", 15, "Soak duration 5m0s after draining"), ("NodeSchedulable", 16)),
+    "surge": case("upgraded", ("Surge", 15, "Removing surge node: a"), ("Drain", 15)),
+    "surge-kept": case("scaled_down", ("Surge", 9.9, "Created a surge node a for agentpool b"), ("ScaleDown", 15)),
     "drain": case("drained", ("Drain", 15)),
     "drain-undone": case("unknown", ("Drain", 15), ("NodeSchedulable", 16)),
     "slow-drain": case("drained", ("Drain", 2), **CORDONED),
@@ -62,6 +110,10 @@ CASES = {
     "unmarked": case("unknown", ("ScaleDownFailed", 11), spec=taints("ToBeDeletedByClusterAutoscaler=1:NoSchedule")),
     "candidate": case("unknown", spec=taints("DeletionCandidateOfClusterAutoscaler=1:PreferNoSchedule")),
     "vanished": case("instance_gone", ("NodeNotReady", 15), ("DeletingNode", 15.1), ("RemovingNode", 15.1)),
+    "vanished-old": case(
+        "instance_gone",
+        ("Deleting node a because it does not exist in the cloud provider", 15, "Node a event: DeletingNode"),
+    ),
 }
 
 
@@ -85,6 +137,8 @@ def record(w):
 
     record_reuse(w)
     record_unseen(w)
+    record_combined(w)
+    record_early(w)
 
     put(w, "blind", 0, [node("a"), node("b")])
     put(w, "blind", 1, [node("b")])
@@ -138,6 +192,30 @@ def record_unseen(w):
     put(w, "unseen", 9, [event("not-missed-yet", "SpotInterrupted", 8.5, uid="u")], kind="Event")
 
 
+def record_combined(w):
+    """One Event names two nodes in turn. It began before the second was created."""
+    put(w, "combined", 0, [node("a")])
+    put(w, "combined", 1, [node("a"), node("b", created=hour(0.9))])
+    put(w, "combined", 2, [])
+    put(w, "combined", 2, [], kind="Event")
+    first = event(STATUS, "ScaleDownEmpty", 0.5, kind="ConfigMap")
+    for times, (name, at) in enumerate([("a", 1.2), ("b", 1.4)], 20):
+        message = f'{COMBINED}Scale-down: removing empty node "{name}"'
+        put(w, "combined", at, [first | {"message": message, "lastTimestamp": stamp(at), "count": times}], kind="Event")
+
+
+def record_early(w):
+    """Two nodes stay, after Events from just before their creation. Another goes before any snapshot sees it."""
+    put(w, "early", 0, [])
+    put(w, "early", 1, [node(name, created=hour(0.5)) for name in ("timeout", "launch")])
+    events = [
+        event("timeout", "PreemptScheduled", 0.49, "IMDS query failed, exit code: 28"),
+        event("launch", "SQSTermination", 0.49, "ASG Lifecycle Launch event received."),
+        event("reserved", "CapacityReservationInstanceInterrupted", 0.5),
+    ]
+    put(w, "early", 1, events, kind="Event")
+
+
 @pytest.fixture(scope="module")
 def causes(recorded):
     return dict(answers(recorded, "select node_name, cause from node_departures where cluster = 'c' order by 1"))
@@ -153,6 +231,30 @@ def test_evidence_reaches_a_node_through_its_claim_or_the_autoscalers_message(as
         ("a", "drifted", "Event DisruptionTerminating from kubelet: Disrupting NodeClaim: Drifted"),
         ("abandoned", "unknown", None),
         ("b", "scaled_down", 'Event ScaleDownEmpty from kubelet: Scale-down: removing empty node "b"'),
+    ]
+
+
+def test_a_combined_event_stands_for_its_last_occurrence(ask):
+    assert ask("select node_uid, cause, evidence_at from node_departures where cluster = 'combined' order by 1") == [
+        ("uid-a", "scaled_down", pytest.approx(1.2)),
+        ("uid-b", "scaled_down", pytest.approx(1.4)),
+    ]
+    assert ask("select message, count from node_kube_events where cluster = 'combined' and node_name = 'b'") == [
+        ('Scale-down: removing empty node "b"', 1)
+    ]
+
+
+def test_a_rules_reason_without_its_message_makes_no_departure(ask):
+    assert ask("select node_name from node_departures where cluster = 'early'") == [("reserved",)]
+    assert ask("select node_uid from node_kube_events where cluster = 'early' and not is_from_events order by 1") == [
+        ("uid-launch",),
+        ("uid-timeout",),
+    ]
+
+
+def test_a_reservation_that_was_taken_back_is_not_spot(ask):
+    assert ask("select cause, capacity_type from node_departures where cluster = 'early'") == [
+        ("interrupted", "reserved")
     ]
 
 
