@@ -2,28 +2,29 @@
 --
 -- threshold: 7d
 -- key: pool
+-- unknown: select cluster, 'a kubelet''s version is unknown' from nodes where kubernetes_minor(kubelet_version) is null and not is_virtual
 with behind as materialized (
     select cluster, pool, target_minor, nodes, on_target
     from upgrade_progress
-    where try_cast(version_key(oldest_kubelet)[2] as int) < target_minor
+    where kubernetes_minor(oldest_kubelet) < target_minor
 ),
 
 lives as materialized (
     select
-        cluster, coalesce(pool, 'unknown') as pool, kubelet_minor, min(valid_from) as first_at,
+        cluster, coalesce(pool, 'unknown') as pool, kubernetes_minor(kubelet_version) as minor, min(valid_from) as first_at,
         case when count(valid_to) = count(*) then max(valid_to) end as left_at
     from nodes_history
     semi join behind using (cluster)
     where not is_virtual
-    group by cluster, pool, kubelet_minor, node_uid
+    group by cluster, pool, minor, node_uid
 ),
 
 arrivals as (
     select cluster, minor as target_minor, min(first_at) as arrived_at
     from (
-        select cluster, kubelet_minor as minor, first_at from lives
+        select cluster, minor, first_at from lives
         union all
-        select cluster, try_cast(version_key(server_version)[2] as int), min(taken_at)
+        select cluster, kubernetes_minor(server_version), min(taken_at)
         from observations
         group by cluster, server_version
     )
@@ -35,7 +36,7 @@ steps as (
     select cluster, pool, max(left_at) as moved_at
     from lives
     join behind using (cluster, pool)
-    where kubelet_minor < target_minor and on_target > 0
+    where minor < target_minor and on_target > 0
     group by all
 )
 

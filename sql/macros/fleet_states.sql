@@ -12,7 +12,8 @@ edges as (
         cluster,
         coalesce(pool, 'unknown') as pool,
         coalesce(capacity_type, 'unknown') as capacity_type,
-        kubelet_minor,
+        -- Until a rederive, the stored column may hold 0 for a placeholder.
+        kubernetes_minor(kubelet_version) as kubelet_minor,
         only_labels(nodes_history.labels, label_keys) as labels,
         ready,
         is_virtual,

@@ -8,7 +8,7 @@ with kubelets as (
         only_labels(nodes.labels, label_keys) as labels,
         has_labels(nodes.labels, wanted_labels) as is_wanted,
         case when not is_virtual then kubelet_version end as kubelet,
-        case when not is_virtual then kubelet_minor end as minor,
+        kubernetes_minor(kubelet) as minor,
         count(*) filter (not is_virtual) as machines,
         count(*) filter (is_virtual) as virtuals
     from nodes
@@ -20,7 +20,7 @@ aimed as (
         kubelets.*,
         server_version,
         stale_at,
-        try_cast(version_key(server_version)[2] as int) as server_minor,
+        kubernetes_minor(server_version) as server_minor,
         coalesce(server_minor, max(minor) over (partition by cluster)) as target_minor
     from kubelets
     left join cluster_cadence using (cluster)

@@ -93,7 +93,7 @@ differences as (
     -- 1.29 stands for any 1.29, and a word such as latest for anything.
     select cluster, pool, declared_in, 'version', version, kubelet_version, 1
     from members
-    where version_key(version) is not null and kubelet_version <> ''
+    where version_key(version) is not null and kubernetes_minor(kubelet_version) is not null
         and not starts_with(translate(ltrim(kubelet_version, 'v'), '-+', '..') || '.', translate(ltrim(version, 'v'), '-+', '..') || '.')
     union all
     select cluster, pool, declared_in, 'spot', spot::varchar, (capacity_type = 'spot')::varchar, 1

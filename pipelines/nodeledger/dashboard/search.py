@@ -25,7 +25,7 @@ EXACT = {
     "name": "node_name",
     **{column: column for column in ("pool", "provider", "region", "zone", "instance_type", "capacity_type")},
     **{column: column for column in ("architecture", "gpu_model")},
-    "minor": "'1.' || kubelet_minor",
+    "minor": "'1.' || kubernetes_minor(kubelet_version)",
     **COMPONENTS,
 }
 _OF_AN_IMAGE = ("image", "repository", "version")

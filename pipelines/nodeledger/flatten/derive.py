@@ -11,7 +11,7 @@ from nodeledger.flatten.quantities import whole
 from nodeledger.flatten.rules import COUNTS, Rule, RuleColumn
 from nodeledger.package_data import schema_data
 
-_MINOR = re.compile(r"v?\d+\.(\d{1,6})(?!\d)", re.ASCII)
+_MINOR = re.compile(r"v?1\.(\d{1,6})(?!\d)", re.ASCII)  # As the macro kubernetes_minor.
 _COLUMNS = get_args(RuleColumn)
 _ROLES = schema_data("providers")["roles"]
 

@@ -109,7 +109,9 @@ def test_time_slicing_does_not_multiply_gpus(labels, physical):
     assert derived(labels=labels, capacity={"nvidia.com/gpu": "32"})["gpu_count"] == physical
 
 
-@pytest.mark.parametrize(("version", "minor"), [("v1.25.8-eks-ec5523e", 25), ("v1.34.1+k3s1", 34), ("", None)])
+@pytest.mark.parametrize(
+    ("version", "minor"), [("v1.25.8-eks-ec5523e", 25), ("v1.34.1+k3s1", 34), ("", None), ("v0.0.0-master+abc", None)]
+)
 def test_the_kubelets_minor(version, minor):
     assert derived(info={"kubeletVersion": version})["kubelet_minor"] == minor
 
