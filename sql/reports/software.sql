@@ -7,6 +7,6 @@ where first_seen_at <= $stop and (cleared_at is null or cleared_at > $start)
     and ($component is null or component = $component)
     and ($match is null or contains(lower(version), lower($match))
         -- An unknown version may be the one in question. A bare search is spared every pool's unknown node image.
-        or (version = 'unknown' and coalesce($below, $component) is not null))
-    and ($below is null or coalesce(compare_versions(version, $below) < 0, true))
+        or (is_placeholder(component, version) and coalesce($below, $component) is not null))
+    and ($below is null or coalesce(compare_software(component, version, $below) < 0, true))
 order by $by component, version_key(version), version, cluster, pool
