@@ -3,8 +3,8 @@
 -- range: all
 -- takes: at
 -- requires: component=kubelet affected=>=1.0
--- needs: images(image)
--- note: Version numbers cannot show a fix that a distribution or a provider backported, so check the vendor's own advisory. A row that is not is_certain has a version that cannot be compared.
+-- needs: images|Pod(image)
+-- note: Version numbers cannot show a fix that a distribution or a provider backported, so check the vendor's own advisory. A row that is not is_certain cannot be ruled out, as when its version cannot be compared.
 with software as (
     select cluster, node_uid, node_name, valid_from, valid_to,
         coalesce(
@@ -15,41 +15,62 @@ with software as (
     where $component <> 'image' and cluster in $clusters
 ),
 
-software_verdicts as materialized (
-    select version, $affected as is_affected
-    from (select distinct version from software)
-    where $match is null or version = 'unknown' or contains(lower(version), lower($match))
+held as materialized (
+    from images_between('-infinity'::timestamptz, 'infinity'::timestamptz, $clusters, $match) where $component = 'image'
 ),
 
-held as materialized (
-    select cluster, node_uid, node_name, valid_from, valid_to, names
-    from images_history
-    where $component = 'image' and cluster in $clusters
-        and len([name for name in names if contains(lower(name), lower($match))]) > 0
+image_versions as materialized (
+    select versions, unnest(versions, recursive := true) from (select distinct versions from held)
+),
+
+candidates as (
+    select distinct version
+    from software
+    where $match is null or contains(lower(version), lower($match)) or is_placeholder($component, version)
+    union
+    select tag from image_versions
+),
+
+ranges as (
+    select version,
+        case when not bool_and(is_met) then false when count(is_met) = count(*) then true end as is_within,
+        bool_or(kernel_numbering(version) = kernel_numbering(bound)) filter ($component = 'kernel') as is_own_numbering
+    from (
+        select *, compare_software($component, version, bound) in signs as is_met
+        from candidates, (select unnest($affected, recursive := true))
+    )
+    group by version, branch
+),
+
+-- An advisory has a range for each flavour of a kernel. Given its own, a kernel is in no doubt about the others.
+verdicts as materialized (
+    select version, case when bool_or(is_within) then true when count(is_within) = count(*) then false end as is_affected
+    from (
+        from ranges
+        qualify is_within is not null or is_own_numbering is not false or not bool_or(is_own_numbering) over (partition by version)
+    )
+    group by version
 ),
 
 -- One tag that can be compared speaks for the image's other names, such as latest and its digest.
-image_verdicts as materialized (
+image_verdicts as (
     select
-        names,
-        arg_max(coalesce(version, digest, 'unknown'), (coalesce($affected, false), version is not null, name)) as label,
-        arg_max(repository, (contains(lower(name), lower($match)), name)) as repository,
-        bool_or($affected) as is_affected
-    from (
-        select names, name, reference.repository, reference.tag as version, reference.digest
-        from (select *, image_reference(name) as reference from (select distinct names, unnest(names) as name from held))
-    )
-    group by names
+        versions,
+        arg_max(i.version, (is_affected is true, tag is not null, repository, i.version)) as label,
+        bool_or(is_affected) as is_affected
+    from image_versions as i
+    left join verdicts on verdicts.version = tag
+    group by versions
 ),
 
 suspects as (
     select cluster, node_uid, node_name, valid_from, valid_to, null as repository, version, is_affected
     from software
-    join software_verdicts using (version)
+    join verdicts using (version)
     union all
-    select cluster, node_uid, node_name, valid_from, valid_to, repository, label, is_affected
+    select cluster, node_uid, node_name, valid_from, valid_to, repository, label, is_affected and nullif(is_certain, false)
     from held
-    join image_verdicts using (names)
+    join image_verdicts using (versions)
 ),
 
 pieces as (

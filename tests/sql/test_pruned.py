@@ -43,7 +43,7 @@ def test_a_report_that_reads_none_of_those_tables_is_not_in_doubt(report, comman
 
 def test_a_table_counts_where_an_option_asks_for_it(report):
     status, said = report("exposure --component image --match app --affected <1.0", 10, 45)
-    assert (status, said) == (0, [f"warning: images was pruned before {stamp(40)}."])
+    assert (status, said) == (0, [f"warning: images, pods were pruned before {stamp(40)}."])
     assert report("cost", 10, 45)[1] == []
     assert report("cost --by namespace", 10, 45)[1] == [f"warning: pods was pruned before {stamp(40)}."]
 

@@ -10,7 +10,7 @@ options whose placeholders it has:
     $start, $stop, $step, $at       --from, --to, --step, --at
     $match, $below, $component      the options of those names, or NULL
     $is_at                          whether --at was given
-    $affected                       whether the column `version` is in a range of --affected, or NULL
+    $affected                       the bounds of --affected, as a list of {branch, bound, signs}
     $label_keys, $wanted_labels     --by label:KEY and --label, for the macros only_labels and has_labels
     $labels                         the label columns to group by, from a map `labels`, each followed by a comma
     $clusters                       the names of the chosen clusters, as a list
@@ -27,7 +27,7 @@ from string import Template
 from nodeledger.analytics.grouping import Grouping, condition, group, selected, text_list, wanted_list
 from nodeledger.analytics.request import Request, flag_of
 from nodeledger.analytics.selection import END_OF_TIME, Selection, check_order
-from nodeledger.analytics.versions import check_below, in_ranges
+from nodeledger.analytics.versions import bounds_list, check_below
 from nodeledger.errors import UsageError, choices
 from nodeledger.kinds import KINDS
 from nodeledger.package_data import names_in, statement
@@ -66,7 +66,7 @@ class Report:
     """What the answer cannot say."""
     needs: str = ""
     """The kinds that it reads beside nodes. `A|B` is either, and `A(x,y)` is needed only where --by or
-    --component is x or y. `images` is the nodes' lists of images."""
+    --component is x or y. `images` is the nodes' lists of images, which `images|Pod` adds any pods to."""
     unless: str = ""
     """A query for the clusters that it can tell without those kinds."""
     gaps: str = "warned"
@@ -166,7 +166,7 @@ def check_options(report: Report, request: Request) -> None:
         raise UsageError("--step must be longer than 0s. Give a time such as 1h or 1d.")
     if request.below is not None:
         check_below(request.below)
-    in_ranges(request.affected)
+    bounds_list(request.affected)
 
 
 def is_about_the_past(report: Report, request: Request) -> bool:
@@ -199,7 +199,7 @@ def build(report: Report, selection: Selection, request: Request) -> Query:
         "step": f"interval '{step.total_seconds():f} seconds'".replace(".000000", ""),
         "at": timestamp(request.at) if request.at else literal(END_OF_TIME),
         "is_at": str(request.at is not None).lower(),
-        "affected": in_ranges(request.affected),
+        "affected": bounds_list(request.affected),
     }
     values |= {"earliest": values["start"], "latest": values["stop"]}
     if report.days == "whole":
@@ -215,7 +215,7 @@ def _range(report: Report, selection: Selection, request: Request) -> tuple[date
     if request.at:
         return request.at, request.at
     # With no time given, a record that has stopped still shows its last days.
-    stop = request.stop or (max(now(), request.start) if request.start else _last_snapshot(report, selection))
+    stop = request.stop or (max(now(), request.start) if request.start else _last_snapshot(report, selection, request))
     if request.start:
         check_order(request.start, stop)
         return request.start, stop
@@ -224,9 +224,10 @@ def _range(report: Report, selection: Selection, request: Request) -> tuple[date
     return stop - min(parse_age(report.range), stop - datetime.min.replace(tzinfo=stop.tzinfo)), stop
 
 
-def _last_snapshot(report: Report, selection: Selection) -> datetime:
+def _last_snapshot(report: Report, selection: Selection, request: Request) -> datetime:
     """The kinds whose state a report reads may have been listed, or saved, after the nodes."""
-    kinds = [name for either in report.kinds_needed([]) for name in either if name in KINDS]
+    needed = report.kinds_needed([request.component or ""])
+    kinds = [name for either in needed for name in either if name in KINDS]
     if not (kinds := [name for name in kinds if not KINDS[name].is_append_only]):
         return selection.last_attempt_at
     query = """select max(taken_at) from ledger_landmarks()

@@ -57,7 +57,8 @@ def doubts(
     gaps = found.gaps
     if start and stop and seen:
         gaps |= _spans(selection, seen, [PRIMARY.name], start, stop)
-        is_pruned = bool(selection.pruned(tables, stop))
+        # Without pods, the lists of images say as much as they do where pods were never collected.
+        is_pruned = bool(selection.pruned(set(tables) - ({"pods"} if ["images", "Pod"] in needs else set()), stop))
         for cluster in seen:
             cause = next((gap.cause for gap in gaps.get(cluster.name, []) if gap[:2] == (start, stop)), None)
             # A retired cluster is known to have no nodes.
@@ -69,8 +70,10 @@ def doubts(
             found.warnings.extend(_in_words("not observed", news))
     _doubt_backfilled(selection, start, stop, found, by_label)
     for kinds in needs:
-        if list(kinds) == ["images"]:
+        if "images" in kinds:
             _doubt_images(selection, stop, found)
+            if "Pod" in kinds:
+                _doubt_pods(selection, stop, found)
             continue
         what = f"{' or '.join(kinds)} not collected"
         missing = _not_collected(selection, [c for c in seen if c.name not in exempt], kinds, start, stop, gaps)
@@ -106,6 +109,16 @@ def _doubt_images(selection: Selection, moment: datetime | None, found: Doubts) 
         found.warnings.append(f"nodes whose list of images may be cut off at 50: {', '.join(cut)}")
     for name in (name for name, nodes, unlisted, _ in counts if unlisted == nodes):
         found.untold.setdefault(name, "no node lists its images")
+
+
+def _doubt_pods(selection: Selection, moment: datetime | None, found: Doubts) -> None:
+    """Pods that were never collected are no news."""
+    query = """select cluster from ledger_landmarks() anti join pod_coverage_between($moment, $moment) using (cluster)
+        where kind = 'Pod' and status <> 'failed' and taken_at <= utc($moment) and list_contains($clusters, cluster)
+        group by cluster having arg_max(status, taken_at) = 'ok' order by cluster"""
+    parameters = {"clusters": selection.names, "moment": moment or END_OF_TIME}
+    if names := [name for (name,) in selection.reader.query(query, parameters).fetchall()]:
+        found.warnings.append(f"pods are unknown, so the images of the last known ones count: {', '.join(names)}")
 
 
 def _spans(

@@ -1,4 +1,4 @@
-"""Versions and ranges of them as advisories write them. The macro compare_versions does the comparing."""
+"""Versions and ranges of them as advisories write them. The macro compare_software does the comparing."""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ _WILDCARD = re.compile(r"\.[xX]\b")
 _DASHED = re.compile(r"v?(\d+)((?:\.\d+)+)-v?(\d+)((?:\.\d+)+)")
 _NUMBERS = re.compile(r"(?:^|[^\w.])v?(\d+(?:\.\d+)+(?:-\d+(?:\.\d+)*\b)?|\d+\b)")
 _EXAMPLE = "Write it like '>=1.7.0,<1.7.29', and give --affected once for each branch."
+_SIGNS = {"<": [-1], "<=": [-1, 0], "=": [0], "!=": [-1, 1], ">=": [0, 1], ">": [1]}
 _LONGEST = 100
 _MOST_BOUNDS = 200
 
@@ -28,16 +29,17 @@ def check_below(text: str) -> None:
         )
 
 
-def in_ranges(ranges: Iterable[str]) -> str:
-    """SQL that is true if the column `version` is in any of the ranges, and NULL if that cannot be told."""
+def bounds_list(ranges: Iterable[str]) -> str:
+    """A SQL list of the bounds, each with the number of its range and the results of a comparison that meet it."""
     branches = [_bounds(branch) for text in ranges for branch in text.split("||")]
     if sum(map(len, branches)) > _MOST_BOUNDS:
         raise UsageError(f"--affected takes {_MOST_BOUNDS} bounds at most.")
-    tests = (
-        " and ".join(f"compare_versions(version, {literal(version)}) {operator} 0" for operator, version in bounds)
-        for bounds in branches
+    structs = (
+        f"{{branch: {number}, bound: {literal(version)}, signs: {_SIGNS[operator]}}}"
+        for number, bounds in enumerate(branches)
+        for operator, version in bounds
     )
-    return f"({' or '.join(tests) or 'false'})"
+    return f"[{', '.join(structs)}]"
 
 
 def _bounds(text: str) -> list[tuple[str, str]]:

@@ -28,6 +28,7 @@ CASES = {
         "latest": None,
         "": None,
     },
+    "kubernetes_minor(x)": {"v1.25.8-eks-ec5523e": 25, "1.9": 9, "v0.0.0-master+abc": None, "v0.1.0": None, "": None},
     "quantity(x)": {
         "250m": Decimal("0.25"),
         "16Gi": 16 * 2**30,
@@ -56,6 +57,8 @@ CASES = {
     },
     "image_reference(x).repository": {
         "nginx": "docker.io/library/nginx",
+        "index.docker.io/nginx": "docker.io/library/nginx",
+        "docker.io/my.team/app": "docker.io/my.team/app",
         "bitnami/redis:7": "docker.io/bitnami/redis",
         "localhost/app:1": "localhost/app",
         "host:5000/app": "host:5000/app",

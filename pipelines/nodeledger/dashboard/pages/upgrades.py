@@ -146,4 +146,10 @@ def _images(scope: Scope, search: str) -> Panel:
     exactly = {name: (lambda row, name=name: row[name]) for name in ("repository", "version")}
     cells = {"version": version, "nodes": nodes(scope, "nodes", image=search, virtual=None, **exactly)}
     table = Table(columns | {"with_capped_list": "Of them with a capped list"}, cells, rows=20)
-    return Panel("images", "Images", report(scope, "images", match=search), table, "No node lists such an image.")
+    return Panel(
+        "images",
+        "Images",
+        report(scope, "images", match=search),
+        table,
+        "No node lists such an image, and no known pod runs one.",
+    )
