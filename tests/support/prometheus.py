@@ -6,10 +6,15 @@ import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+import urllib3
 
+from nodeledger.kinds import PRIMARY
 from tests.support.apiserver import eventually
+from tests.support.gateway import serving
+from tests.support.nodes import rows
 from tests.support.services import free_port, running
 
 PROGRAMS = ("prometheus", "promtool")
@@ -54,7 +59,7 @@ def store(folder, scrapes):
     text = Path(folder, "scrapes.txt")
     with text.open("w") as file:
         for time, lines in scrapes:
-            ending = f" {time.timestamp():.0f}\n"
+            ending = f" {time.timestamp():.3f}\n"
             file.write(ending.join([*lines, ""]))
         file.write("# EOF\n")
     command = ["promtool", "tsdb", "create-blocks-from", "--max-block-duration=500h", "-q", "openmetrics"]
@@ -80,3 +85,30 @@ def prometheus(folder, *flags):
 
         eventually(is_ready, 120)
         yield f"127.0.0.1:{port}"
+
+
+def ask(url, parameters):
+    """The status and the JSON of a range query."""
+    response = urllib3.request("GET", f"{url}/api/v1/query_range", fields=parameters)
+    return response.status, response.json()
+
+
+def mock_api(answer):
+    """A server where `answer(parameters)` gives the status, the JSON or plain text, and optionally the headers."""
+
+    def respond(request):
+        status, body, *headers = answer(dict(parse_qsl(urlsplit(request.path).query)))
+        kind, text = ("text/plain", body) if isinstance(body, str) else ("application/json", json.dumps(body))
+        return status, {"content-type": kind, **dict(*headers)}, text.encode()
+
+    return serving(respond)
+
+
+def success(result=(), **more):
+    return 200, {"status": "success", "data": {"resultType": "matrix", "result": result}, **more}
+
+
+def node_history(warehouse):
+    """Every stored row of the nodes, and when each snapshot was taken."""
+    queries = [f"from {table.name}_history" for table in PRIMARY.tables] + ["select taken_at from snapshots"]
+    return {query: sorted(map(repr, rows(warehouse, query))) for query in queries}

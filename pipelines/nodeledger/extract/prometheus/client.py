@@ -1,57 +1,60 @@
 """Range queries to the Prometheus HTTP API, which Thanos, Mimir and VictoriaMetrics also serve."""
 
 import re
-from collections.abc import Iterator, Mapping
+from base64 import b64encode
+from collections.abc import Mapping
+from contextlib import suppress
 from os import PathLike, fspath
-from typing import NamedTuple, Self
+from typing import Self
 from urllib.parse import unquote, urlsplit
 
 import msgspec
 import requests
-from msgspec import Raw, Struct, field
 from requests.adapters import HTTPAdapter
-from requests.auth import HTTPBasicAuth
-from urllib3 import Retry
+from urllib3 import BaseHTTPResponse, Retry
+from urllib3.exceptions import InvalidHeader
 
 from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.extract.prometheus.replies import MovedSteps, Reply, Run
 
 MAX_RESPONSE_BYTES = 256 << 20
 _SECONDS = 150
 """Prometheus gives up on a query after two minutes, and should be the one to say so."""
-# Each server passes over the parameters of the others. They refuse a partial answer, which would end nodes, and keep
+_LONGEST_RANGE = 28 * 86400
+"""Azure refuses over 32 days. Others are often set to 30, and count the lookback as part of the range."""
+# Most servers pass over the parameters of the others. They refuse a partial answer, which would end nodes, and keep
 # VictoriaMetrics from moving the steps or carrying a sample over a whole step.
 _EXACT = {"partial_response": "false", "deny_partial_response": "1", "nocache": "1", "max_lookback": "5m"}
 _HEADER_NAME = re.compile(r"[\w-]+", re.ASCII)
+_REFUSED = (400, 413, 422)
+_BUSY = (429, 500, 502, 503, 504)
+_RETRIES = 10
 
 
-class Run(NamedTuple):
-    """Consecutive steps at which a series has one value. They are numbered from the query's first."""
-
-    first: int
-    last: int
-    value: str
-    labels: dict[str, str]
-
-
-class _Series(Struct):
-    metric: dict[str, str]
-    values: Raw
+class _Retry(Retry):
+    def get_retry_after(self, response: BaseHTTPResponse) -> float:
+        """Never less than the backoff, or a server that always asks for a second would use up the retries in ten."""
+        asked = 0.0
+        with suppress(InvalidHeader):
+            asked = min(super().get_retry_after(response) or 0, 300)
+        return max(asked, self.get_backoff_time())
 
 
-class _Data(Struct):
-    result: list[_Series]
+# A busy server gets five minutes. A wrong address or certificate is reported at once.
+_RETRY = _Retry(
+    total=_RETRIES,
+    connect=2,
+    read=2,
+    other=0,
+    status_forcelist=_BUSY,
+    backoff_factor=1,
+    backoff_max=60,
+    raise_on_status=False,
+)
 
 
-class _Reply(Struct, rename="camel"):
-    status: str
-    data: _Data | None = None
-    error: str = ""
-    warnings: list[str] = field(default_factory=list)
-    is_partial: bool = False
-
-
-_decode_samples = msgspec.json.Decoder(list[tuple[float, str]]).decode
-_decode_sample = msgspec.json.Decoder(tuple[float, str]).decode
+class _Refusal(Exception):
+    """The server will not run the query as it was sent."""
 
 
 class Prometheus:
@@ -85,12 +88,15 @@ class Prometheus:
             if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
                 raise UsageError('A header or the token is not one line of ASCII. Write a header like "Name: value".')
         name, _, password = user.partition(":")
-        self._basic = HTTPBasicAuth(name.encode(), password.encode()) if user else None
-        self._secrets = [text for text in (password, (token or "").strip(), *self._headers.values()) if len(text) > 3]
+        basic = b64encode(f"{name}:{password}".encode()).decode() if user else ""
+        secrets = (basic, password, (token or "").strip(), *self._headers.values())
+        self._secrets = [text for text in secrets if len(text) > 3]
+        self._headers |= {"Authorization": f"Basic {basic}"} if basic else {}
         self._verify = fspath(ca_file) if ca_file else True
         self._session = requests.Session()
-        retry = Retry(total=3, backoff_factor=0.3, status_forcelist=(429, 502, 503, 504), raise_on_status=False)
-        self._session.mount(f"{parts.scheme}://", HTTPAdapter(max_retries=retry))
+        self._session.mount(f"{parts.scheme}://", HTTPAdapter(max_retries=_RETRY))
+        self._longest_range = _LONGEST_RANGE
+        self._unknown_parameters: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -99,25 +105,61 @@ class Prometheus:
         self._session.close()
 
     def runs(self, query: str, steps: range) -> list[Run]:
-        """`steps` are in seconds since 1970."""
-        parameters = {"query": query, "start": steps[0], "end": steps[-1], "step": steps.step, **_EXACT}
-        status, body = self._get({name: str(value) for name, value in parameters.items()})
+        """`steps` are in seconds since 1970. They are asked for in as many parts as the server needs."""
+        parts: list[list[Run]] = []
+        done, most = 0, len(steps)
+        while done < len(steps):
+            part = steps[done : done + min(most, self._longest_range // steps.step + 1)]
+            try:
+                found = self._ask(query, part)
+            except _Refusal as refusal:
+                # Each server words its limits on time and samples differently, so any refusal is tried at half size.
+                if len(part) == 1:
+                    raise self._error(f"it refused the query {query}: {refusal}") from None
+                self._longest_range = min(self._longest_range, (part[-1] - part[0]) // 2)
+            except MovedSteps:
+                # Mimir moves a start that is before its retention. A part that lies on one side of that is not moved.
+                if len(part) == 1:
+                    raise self._error(
+                        "it moved the steps to times that were not asked for. Try another --step."
+                    ) from None
+                most = len(part) // 2
+            else:
+                parts.append([Run(first + done, last + done, value, labels) for first, last, value, labels in found])
+                done, most = done + len(part), len(steps)
+        return parts[0] if len(parts) == 1 else _joined(parts)
+
+    def _ask(self, query: str, steps: range) -> list[Run]:
+        optional = {name: value for name, value in _EXACT.items() if name not in self._unknown_parameters}
+        times = {"start": str(steps[0]), "end": str(steps[-1]), "step": str(steps.step)}
+        response, body = self._get({"query": query, **times, **optional})
+        status, reply = response.status_code, Reply()
+        with suppress(ValueError, RecursionError):
+            reply = msgspec.json.decode(body, type=Reply)
+            if reply.is_success and (reply.is_partial or reply.warnings or status == 206):
+                cause = "; ".join(reply.warnings or ()) or "a part of it is down"
+                raise self._error(f"its answer may lack nodes, which would count as deleted: {cause}")
+            if reply.is_success and status == 200:
+                return reply.runs(steps)
+        is_text = response.headers.get("Content-Type", "").startswith("text/plain")
+        said = reply.said or (body.decode(errors="replace").strip() if is_text else "") or response.reason
         if status in (401, 403):
             raise self._error(f"it refused the login (HTTP {status}). Check --token, --user and --header.")
-        try:
-            reply = msgspec.json.decode(body, type=_Reply)
-            if reply.status != "success" or reply.data is None:
-                raise self._error(f"it refused the query {query}: {reply.error}")
-            if reply.is_partial or reply.warnings:
-                cause = "; ".join(reply.warnings) or "a part of it is down"
-                raise self._error(f"its answer may lack nodes, which would count as deleted: {cause}")
-            return [run for series in reply.data.result for run in self._runs(series, steps)]
-        except (ValueError, RecursionError):
+        if status in _BUSY:
+            state = "limiting the rate of queries" if status == 429 else "failing or unavailable"
             raise self._error(
-                f"it answered HTTP {status}, and not as the Prometheus API does. Check the URL and its path."
-            ) from None
+                f"it is still {state} after {_RETRIES} retries. Run the same command later, and it resumes. "
+                f"It answered HTTP {status}: {said}"
+            )
+        # Google refuses a parameter that it does not know, and names it.
+        if status == 400 and (unknown := optional.keys() & re.findall(r"\w+", said)):
+            self._unknown_parameters |= unknown
+            return self._ask(query, steps)
+        if status in _REFUSED or reply.status == "error":
+            raise _Refusal(said)
+        raise self._error(f"it answered HTTP {status}, and not as the Prometheus API does. Check the URL and its path.")
 
-    def _get(self, parameters: dict[str, str]) -> tuple[int, bytearray]:
+    def _get(self, parameters: dict[str, str]) -> tuple[requests.Response, bytearray]:
         body = bytearray()
         try:
             # A redirect would take the headers to another host.
@@ -136,7 +178,7 @@ class Prometheus:
                         raise self._error(
                             f"an answer is over {MAX_RESPONSE_BYTES >> 20} MB. Narrow it with --selector."
                         )
-                return response.status_code, body
+                return response, body
         except requests.exceptions.SSLError as error:
             raise self._error(f"TLS failed: {_cause(error)}. If it has a CA of its own, give --ca-file.") from None
         except OSError as error:
@@ -144,36 +186,23 @@ class Prometheus:
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers.update(self._headers)
-        return self._basic(request) if self._basic else request
-
-    def _runs(self, series: _Series, steps: range) -> Iterator[Run]:
-        def number(time: float) -> int:
-            if time != int(time) or int(time) not in steps:
-                raise self._error("it moved the steps to times that were not asked for. Try another --step.")
-            return steps.index(int(time))
-
-        # Nearly every series has one value and no hole, and that shows without reading each sample.
-        text = bytes(series.values)
-        if count := text.count(b"[") - 1:
-            start, value = _decode_sample(text[text.index(b"[", 1) : text.index(b"]") + 1])
-            end, _ = _decode_sample(text[text.rindex(b"[") : text.rindex(b"]")])
-            if number(end) - number(start) + 1 == count == text.count(f'"{value}"'.encode()):
-                yield Run(number(start), number(end), value, series.metric)
-                return
-        run = None
-        for time, value in _decode_samples(text):
-            at = number(time)
-            if run and (run.last + 1, run.value) != (at, value):
-                yield run
-                run = None
-            run = Run(run.first if run else at, at, value, series.metric)
-        if run:
-            yield run
+        return request
 
     def _error(self, cause: str) -> NodeledgerError:
         for secret in self._secrets:
             cause = cause.replace(secret, "<redacted>")
         return NodeledgerError(f"{self.host}: {cause[:1000]}")
+
+
+def _joined(parts: list[list[Run]]) -> list[Run]:
+    """The runs that one query would have given, since where a run starts decides between two exporters."""
+    by_next_step: dict[object, Run] = {}
+    for part in parts:
+        for run in part:
+            series = (frozenset(run.labels.items()), run.value)
+            start = by_next_step.pop((series, run.first), run)
+            by_next_step[series, run.last + 1] = start._replace(last=run.last)
+    return list(by_next_step.values())
 
 
 def _cause(error: BaseException) -> str:

@@ -12,8 +12,9 @@ from itertools import pairwise
 import msgspec
 
 from nodeledger.errors import UsageError
-from nodeledger.extract.prometheus.client import Prometheus, Run
+from nodeledger.extract.prometheus.client import Prometheus
 from nodeledger.extract.prometheus.names import Names, hidden
+from nodeledger.extract.prometheus.replies import Run
 from nodeledger.flatten.policy import KeyLists
 from nodeledger.kind import Json
 from nodeledger.times import rfc3339
