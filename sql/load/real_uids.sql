@@ -14,6 +14,9 @@ where guessed.is_made_up and not seen.is_made_up
     and (
         date_trunc('second', seen.created_at) = guessed.created_at
         -- Some setups drop every metric that ends in _created.
-        or (guessed.created_at is null and seen.system_uuid = guessed.system_uuid and seen.created_at <= guessed.first_seen_at)
+        or (
+            guessed.created_at is null and lower(seen.system_uuid) = lower(guessed.system_uuid)
+            and seen.created_at <= guessed.first_seen_at
+        )
     )
 group by all

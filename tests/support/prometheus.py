@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-import urllib3
+import requests
 
 from nodeledger.kinds import PRIMARY
 from tests.support.apiserver import eventually
@@ -89,8 +89,8 @@ def prometheus(folder, *flags):
 
 def ask(url, parameters):
     """The status and the JSON of a range query."""
-    response = urllib3.request("GET", f"{url}/api/v1/query_range", fields=parameters)
-    return response.status, response.json()
+    response = requests.get(f"{url}/api/v1/query_range", parameters)
+    return response.status_code, response.json()
 
 
 def mock_api(answer):

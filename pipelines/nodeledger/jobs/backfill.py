@@ -1,7 +1,7 @@
 """From Prometheus to history: one snapshot for each step to the inbox, then one load."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -11,10 +11,13 @@ from os import PathLike
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import NO_CONFIG, Config, ConfigSource, key_lists, read_config, rules_for
 from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.extract.prometheus.capitals import Capitals
 from nodeledger.extract.prometheus.client import Prometheus
 from nodeledger.extract.prometheus.names import Names, rule_names
-from nodeledger.extract.prometheus.nodes import EXPECTED, NodeReader
+from nodeledger.extract.prometheus.nodes import NodeBuilder
+from nodeledger.extract.prometheus.reader import EXPECTED, NodeReader
 from nodeledger.flatten.policy import KeyLists, Policy, still_redacting
+from nodeledger.flatten.rules import Rule
 from nodeledger.kinds import PRIMARY
 from nodeledger.load.admission import horizon
 from nodeledger.load.result import LoadResult, Progress
@@ -46,6 +49,8 @@ class BackfillResult:
     """The steps that an earlier backfill or a real snapshot covers."""
     warnings: list[str] = field(default_factory=list)
     load: LoadResult = field(default_factory=LoadResult)
+    unclear: dict[datetime, str] = field(default_factory=dict)
+    """The steps that gave no snapshot because a node's state is not known, each with the reason."""
 
 
 @dataclass
@@ -56,7 +61,10 @@ class _Record:
     backfilled: set[float] = field(default_factory=set)
     stale_after: float = 0
     horizon: datetime | None = None
+    rules: Sequence[Rule] = ()
     names: list[str] = field(default_factory=list)
+    values: list[tuple[str, str]] = field(default_factory=list)
+    condition_globs: list[str] = field(default_factory=list)
 
     def covers(self, time: int, step: int) -> bool:
         """A real snapshot holds until it is stale. A step in that time would replace it with less."""
@@ -102,18 +110,27 @@ def backfill(
             warnings.append(f"history before {rfc3339(first)} was pruned, so the backfill starts there.")
         steps = _steps(first, None if stop is None else parse_time(stop), int(seconds), record)
         result = BackfillResult(_time(steps[0]), _time(steps[-1]), warnings=warnings)
-        reader = NodeReader(
-            server, selector, Names([*rule_names(rules_for(settings)), *record.names]), _key_lists(store, settings)
-        )
+        rules = [*rules_for(settings), *record.rules]
+        names = Names([*rule_names(rules), *record.names])
+        capitals = Capitals(record.values, rules, [*settings.bad_conditions, *record.condition_globs])
+        reader = NodeReader(server, selector, NodeBuilder(names, capitals, _key_lists(store, settings)))
         source = f"{BACKFILL}{server.host};step={steps.step}"
         for time, documents in _read(reader, steps, record, result, progress):
             if not dry_run:
                 store.inbox.put(Attempt(cluster, PRIMARY.name, _time(time), source=source), documents)
+    if result.unclear:
+        time_of_first, reason = min(result.unclear.items())
+        unclear = (
+            f"the series do not show the state of every node at {len(result.unclear):,} of the steps, which stay not "
+            f"observed. At {rfc3339(time_of_first)}, {reason}."
+        )
+        if not (result.taken or result.skipped):
+            raise NodeledgerError(f"{server.host}: {unclear}")
+        result.warnings.append(unclear)
     if not (result.taken or result.skipped):
-        lacked = "kube_node_status_condition" if reader.found else "kube_node_info"
         raise NodeledgerError(
-            f"{server.host} has no {lacked} series from {rfc3339(result.start)} to {rfc3339(result.stop)}. Check the "
-            "times and --selector, and that it scrapes kube-state-metrics."
+            f"{server.host} has no kube_node_info series from {rfc3339(result.start)} to {rfc3339(result.stop)}. "
+            "Check the times and --selector, and that it scrapes kube-state-metrics."
         )
     if result.taken:
         result.warnings += [
@@ -149,14 +166,15 @@ def _read(
         # Until a scrape has been found, the cluster's size is not known.
         length = max(1, min(_NODES_AT_ONCE // result.most_nodes, _STEPS_AT_ONCE)) if result.most_nodes else 24
         times = wanted[done : bisect_right(wanted, wanted[done] + (length - 1) * steps.step)]
-        asked = range(times[0], times[-1] + 1, steps.step)
-        found = dict(zip(asked, reader.read(asked), strict=True))
+        readings = reader.read(range(times[0], times[-1] + 1, steps.step))
         for time in times:
-            if found[time]:
-                result.taken, result.most_nodes = result.taken + 1, max(result.most_nodes, len(found[time]))
-                yield time, found[time]
-            else:
+            if (found := readings.get(time)) is None:
                 result.gaps += 1
+            elif isinstance(found, str):
+                result.unclear[_time(time)] = found
+            else:
+                result.taken, result.most_nodes = result.taken + 1, max(result.most_nodes, len(found))
+                yield time, found
         done += len(times)
         if progress:
             progress(done, len(wanted))
@@ -166,9 +184,15 @@ def _read_record(warehouse: Warehouse, cluster: str) -> _Record:
     with suppress(NoWarehouse), Reader(warehouse) as reader:
         query = statement("backfill/record")
         [(real, backfilled, stale_after, names)] = reader.query(query, {"cluster": cluster}).fetchall()
-        names = [*(key for rule in reader.manifest.rules for key in rule.keys), *(names or ())]
         return _Record(
-            real or [], set(backfilled or ()), stale_after or 0, horizon(reader.manifest, PRIMARY.name), names
+            real=real or [],
+            backfilled=set(backfilled or ()),
+            stale_after=stale_after or 0,
+            horizon=horizon(reader.manifest, PRIMARY.name),
+            rules=reader.manifest.rules,
+            names=names or [],
+            values=reader.query(statement("backfill/real_values")).fetchall(),
+            condition_globs=list(reader.manifest.settings.bad_conditions),
         )
     return _Record()
 

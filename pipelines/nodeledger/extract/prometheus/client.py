@@ -18,6 +18,8 @@ from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.extract.prometheus.replies import MovedSteps, Reply, Run
 
 MAX_RESPONSE_BYTES = 256 << 20
+RAW = 1
+"""The resolution at which Thanos reads only scrapes. Its frontend drops a 0, and the querier may then choose means."""
 _SECONDS = 150
 """Prometheus gives up on a query after two minutes, and should be the one to say so."""
 _LONGEST_RANGE = 28 * 86400
@@ -104,14 +106,17 @@ class Prometheus:
     def __exit__(self, *error: object) -> None:
         self._session.close()
 
-    def runs(self, query: str, steps: range) -> list[Run]:
-        """`steps` are in seconds since 1970. They are asked for in as many parts as the server needs."""
+    def runs(self, query: str, steps: range, resolution: int = RAW) -> list[Run]:
+        """`steps` are in seconds since 1970. They are asked for in as many parts as the server needs.
+
+        `resolution` is the longest window of downsampled data that Thanos may read, in seconds.
+        """
         parts: list[list[Run]] = []
         done, most = 0, len(steps)
         while done < len(steps):
             part = steps[done : done + min(most, self._longest_range // steps.step + 1)]
             try:
-                found = self._ask(query, part)
+                found = self._ask(query, part, resolution)
             except _Refusal as refusal:
                 # Each server words its limits on time and samples differently, so any refusal is tried at half size.
                 if len(part) == 1:
@@ -129,8 +134,9 @@ class Prometheus:
                 done, most = done + len(part), len(steps)
         return parts[0] if len(parts) == 1 else _joined(parts)
 
-    def _ask(self, query: str, steps: range) -> list[Run]:
-        optional = {name: value for name, value in _EXACT.items() if name not in self._unknown_parameters}
+    def _ask(self, query: str, steps: range, resolution: int) -> list[Run]:
+        wanted = _EXACT | {"max_source_resolution": f"{resolution}s"}
+        optional = {name: value for name, value in wanted.items() if name not in self._unknown_parameters}
         times = {"start": str(steps[0]), "end": str(steps[-1]), "step": str(steps.step)}
         response, body = self._get({"query": query, **times, **optional})
         status, reply = response.status_code, Reply()
@@ -154,7 +160,7 @@ class Prometheus:
         # Google refuses a parameter that it does not know, and names it.
         if status == 400 and (unknown := optional.keys() & re.findall(r"\w+", said)):
             self._unknown_parameters |= unknown
-            return self._ask(query, steps)
+            return self._ask(query, steps, resolution)
         if status in _REFUSED or reply.status == "error":
             raise _Refusal(said)
         raise self._error(f"it answered HTTP {status}, and not as the Prometheus API does. Check the URL and its path.")

@@ -20,6 +20,7 @@ _STANDARD = (
     "beta.kubernetes.io/arch",
     "beta.kubernetes.io/os",
     "ephemeral-storage",
+    *(f"hugepages-{size}" for size in ("64Ki", "2Mi", "32Mi", "1Gi")),
 )
 _PREFIXES = ("hugepages-", "attachable-volumes-", "nvidia.com/mig-")
 
@@ -31,9 +32,8 @@ class Names:
         """Of two known names that are spelled alike in a metric, the first is taken."""
         self._known: dict[str, str] = {}
         for name in (*known, *_STANDARD):
-            plain = _NOT_IN_A_NAME.sub("_", name)
-            self._known.setdefault(plain, name)  # Resources keep their capitals, and label keys do not.
-            self._known.setdefault(_CAMEL_CASE.sub("_", plain).lower(), name)
+            for spelling in _spellings(_NOT_IN_A_NAME.sub("_", name)):
+                self._known.setdefault(spelling, name)
 
     def __call__(self, spelled: str) -> str:
         if spelled in self._known:
@@ -42,6 +42,11 @@ class Names:
             if spelled.startswith(_NOT_IN_A_NAME.sub("_", prefix)):
                 return prefix + spelled[len(prefix) :].replace("_", "." if "mig" in prefix else "-")
         return spelled
+
+
+def _spellings(plain: str) -> tuple[str, ...]:
+    """Resources and older releases' keys keep their capitals, except on Azure. Newer releases split the words."""
+    return plain, _CAMEL_CASE.sub("_", plain).lower(), plain.lower()
 
 
 def rule_names(rules: Iterable[Rule]) -> Iterator[str]:
@@ -60,10 +65,9 @@ def rule_names(rules: Iterable[Rule]) -> Iterator[str]:
 
 @lru_cache(maxsize=1 << 14)
 def is_spelling_of(name: str, glob: str) -> bool:
-    """Whether a name is how a metric would spell a key that the glob matches. Older releases keep the capitals."""
+    """Whether a name is how a metric would spell a key that the glob matches."""
     plain = _GLOB_TEXT.sub(lambda part: part[1] or _NOT_IN_A_NAME.sub("_", part[0]), glob)
-    spellings = (plain, _CAMEL_CASE.sub("_", plain).lower())
-    return not _NOT_IN_A_NAME.search(name) and any(fnmatchcase(name, spelling) for spelling in spellings)
+    return not _NOT_IN_A_NAME.search(name) and any(fnmatchcase(name, spelling) for spelling in _spellings(plain))
 
 
 def hidden(entries: dict[str, str], which: str, lists: KeyLists) -> dict[str, str]:
