@@ -87,6 +87,15 @@ def prometheus(folder, *flags):
         yield f"127.0.0.1:{port}"
 
 
+@contextmanager
+def prometheus_of(scrapes, folder, *flags):
+    """Yields the URL of a Prometheus that holds the scrapes."""
+    require_prometheus()
+    store(folder, scrapes)
+    with prometheus(folder, *flags) as host:
+        yield f"http://{host}"
+
+
 def ask(url, parameters):
     """The status and the JSON of a range query."""
     response = requests.get(f"{url}/api/v1/query_range", parameters)

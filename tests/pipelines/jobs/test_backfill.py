@@ -17,7 +17,7 @@ from nodeledger.warehouse.location import Warehouse
 from tests.support.events import event
 from tests.support.model import assert_summaries_match_views
 from tests.support.nodes import START, hour, load, node, put, rows
-from tests.support.prometheus import prometheus, require_prometheus, series, store
+from tests.support.prometheus import prometheus, prometheus_of, require_prometheus, series, store
 from tests.support.views import answers, stamp
 
 pytestmark = pytest.mark.slow
@@ -48,11 +48,8 @@ def scrapes():
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    require_prometheus()
-    folder = tmp_path_factory.mktemp("prometheus")
-    store(folder, scrapes())
-    with prometheus(folder) as host:
-        yield f"http://{host}"
+    with prometheus_of(scrapes(), tmp_path_factory.mktemp("prometheus")) as url:
+        yield url
 
 
 def real(warehouse, *hours):

@@ -7,7 +7,7 @@ import pytest
 import nodeledger
 from nodeledger.config import Config
 from tests.support.nodes import START, hour, load, node, put, rows
-from tests.support.prometheus import node_history, prometheus, require_prometheus, series, store
+from tests.support.prometheus import node_history, prometheus_of, series
 from tests.support.views import answers, stamp
 
 pytestmark = pytest.mark.slow
@@ -51,11 +51,8 @@ def url(tmp_path_factory):
             lines = series(name, BEFORE, labels={"team": "Web" if at < 2 else "web"}, set="unseen")
             yield from (line for line in lines if not (name == "b" and at == 1 and '"Ready"' in line))
 
-    require_prometheus()
-    folder = tmp_path_factory.mktemp("prometheus")
-    store(folder, [(hour(at), list(scrape(at))) for at in range(3)])
-    with prometheus(folder) as host:
-        yield f"http://{host}"
+    with prometheus_of([(hour(at), list(scrape(at))) for at in range(3)], tmp_path_factory.mktemp("prometheus")) as url:
+        yield url
 
 
 def backfill(url, name, warehouse, **options):

@@ -6,7 +6,7 @@ import pytest
 
 import nodeledger
 from tests.support.nodes import START, hour
-from tests.support.prometheus import node_history, prometheus, require_prometheus, series, store
+from tests.support.prometheus import node_history, prometheus_of, series
 from tests.support.thanos import blocks, thanos
 from tests.support.views import answers
 
@@ -44,12 +44,10 @@ def scrape(minute):
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    require_prometheus()
-    folder = tmp_path_factory.mktemp("thanos")
-    store(folder, blocks((hour((minute + 0.5) / 60), scrape(minute)) for minute in range(-60, 13 * 60)))
+    scrapes = blocks((hour((minute + 0.5) / 60), scrape(minute)) for minute in range(-60, 13 * 60))
     # It has no marks for series that ended, so a short lookback stands in for them.
-    with prometheus(folder, "--query.lookback-delta=1m") as host:
-        yield f"http://{host}"
+    with prometheus_of(scrapes, tmp_path_factory.mktemp("thanos"), "--query.lookback-delta=1m") as url:
+        yield url
 
 
 def backfill(url, kept, warehouse, first, last, **options):

@@ -15,10 +15,8 @@ from tests.support.prometheus import (
     ask,
     mock_api,
     node_history,
-    prometheus,
-    require_prometheus,
+    prometheus_of,
     series,
-    store,
     success,
 )
 from tests.support.services import running
@@ -43,11 +41,8 @@ def scrapes():
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    require_prometheus()
-    folder = tmp_path_factory.mktemp("prometheus")
-    store(folder, scrapes())
-    with prometheus(folder) as host:
-        yield f"http://{host}"
+    with prometheus_of(scrapes(), tmp_path_factory.mktemp("prometheus")) as url:
+        yield url
 
 
 def assert_same_as_alone(url, answer, *, kept_from=None, **options):
