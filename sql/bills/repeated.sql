@@ -1,18 +1,16 @@
--- One row per staged period in which most of the cost is of charges that several files have alike.
-with by_file as (
-    select billing_account, billing_period, instance_key, starts_at, ends_at, part, sum(cost::decimal(38, 15)) as cost
+-- One row per two parts of the given deliveries that repeat each other: where both charge for one instance, SKU and
+-- time, most of the cost is alike. True parts may divide an hour's rows between them, and then the amounts differ.
+with by_part as (
+    select delivery, part, billing_period, instance_key, sku, starts_at, ends_at, sum(cost) as cost
     from staged
-    group by all
-),
-
-alike as (
-    select billing_account, billing_period, instance_key, starts_at, ends_at, abs(cost) as cost, count(*) as files
-    from by_file
+    where not is_correction and list_contains($1::integer[], delivery)
     group by all
 )
 
-select billing_account, billing_period
-from alike
+select one.part, other.part
+from by_part as one
+join by_part as other using (delivery, billing_period, instance_key, sku, starts_at, ends_at)
+where one.part < other.part
 group by all
-having 2 * sum(cost * files) filter (files > 1) > sum(cost * files)
+having 2 * sum(abs(one.cost)) filter (one.cost = other.cost) > sum(abs(one.cost))
 order by all

@@ -18,15 +18,15 @@ with stays as (
 -- Times are in microseconds from here on.
 overlapping as (
     select
-        cluster, node_uid, billing_account, billing_period, currency, counted_from, possibly_until,
+        cluster, node_uid, billing_account, billing_period, currency, is_correction, counted_from, possibly_until,
         epoch_us(greatest(starts_at, existed_from)) as low,
         epoch_us(least(ends_at, existed_to)) as high,
         cost / sum(epoch_us(least(ends_at, existed_to)) - epoch_us(greatest(starts_at, existed_from))) over (
-            partition by billing_account, billing_period, currency, instance_key, starts_at, ends_at
+            partition by charge
         ) as rate
-    from bill_charges
+    from (select *, row_number() over () as charge from bill_charges where starts_at <= utc(stop) and ends_at > utc(start))
     join stays using (instance_key)
-    where starts_at <= utc(stop) and ends_at > utc(start) and greatest(starts_at, existed_from) < least(ends_at, existed_to)
+    where greatest(starts_at, existed_from) < least(ends_at, existed_to)
 ),
 
 days as (
@@ -47,7 +47,8 @@ pieces as (
 select
     make_timestamp(midnight)::date as day, cluster, node_uid, billing_account, billing_period, currency,
     rate * (last_us - first_us) * share_within(billed_from, billed_to, utc(start), utc(stop)) as cost,
-    hours_between(greatest(billed_from, utc(start)), least(billed_to, utc(stop))) as hours
+    hours_between(greatest(billed_from, utc(start)), least(billed_to, utc(stop))) as hours,
+    coalesce(is_correction, false) as is_correction
 from pieces
 where (billed_from < billed_to or (counted_from = possibly_until and billed_from = billed_to and epoch_us(billed_to) < last_us))
     and share_within(billed_from, billed_to, utc(start), utc(stop)) > 0

@@ -11,10 +11,16 @@ with node_days as materialized (
     group by all
 ),
 
+-- A correction alone is not what a day cost, and neither are charges whose cost is unknown.
 billed as (
-    select day, cluster, node_uid, currency, sum(cost) as cost, sum(hours) as billed_hours
-    from node_charges_between(start, stop)
-    group by all
+    from (
+        select day, cluster, node_uid, currency, sum(cost) as cost,
+            sum(hours) filter (cost is not null and not is_correction) as billed_hours,
+            sum(hours) filter (cost is null) as unknown_hours
+        from node_charges_between(start, stop)
+        group by all
+    )
+    qualify cost is not null and count(billed_hours) over (partition by day, cluster, node_uid) > 0
 ),
 
 -- The price that names the most wins, and then the latest.
@@ -36,7 +42,8 @@ select
     coalesce(b.currency, p.currency) as currency,
     case when b.cost is not null then 'billed' when p.hourly_price is not null then 'estimated' else 'unknown' end as source,
     case
-        when b.cost is not null then round(greatest(d.hours_min - b.billed_hours, 0), 6)
+        when b.cost is not null then
+            round(greatest(d.hours_min - b.billed_hours, least(coalesce(b.unknown_hours, 0), d.hours)), 6)
         when p.hourly_price is null then d.hours
         else 0
     end as unpriced_hours

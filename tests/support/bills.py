@@ -20,10 +20,14 @@ def charge(resource, start, end, cost, **columns):
         "BilledCost": 0,
         "EffectiveCost": cost,
         "x_SkuDetails": "",
+        "SkuId": "",
+        "ChargeClass": "",
+        "CommitmentDiscountId": "",
     } | columns
 
 
 def save_bill(path, charges):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     with open(path, "w", newline="") as file:
         writer = csv.DictWriter(file, charge("", 0, 1, 0))
         writer.writeheader()

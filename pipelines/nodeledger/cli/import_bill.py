@@ -8,13 +8,15 @@ from nodeledger.cli.options import fleet_options, the_config, the_warehouse
 
 @click.command("import-bill")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--replace", is_flag=True, help="Go on even if that drops over a quarter of the stored cost it covers.")
+@click.option("--dry-run", is_flag=True, help="Show the effect on the stored cost, and change nothing.")
 @fleet_options
-def import_bill(paths: tuple[str, ...]) -> None:
+def import_bill(paths: tuple[str, ...], replace: bool, dry_run: bool) -> None:
     """Load a cloud bill, to give nodes their cost.
 
-    Each PATH is a FOCUS export (CSV, gzipped CSV or Parquet), or a folder of them. Give all the parts of an export in
-    one command, because together they replace the stored rows of each billing account and period that they cover. If
-    any file is rejected, nothing changes.
+    Each PATH is a FOCUS export (CSV, gzipped CSV or Parquet), or a folder of them. They replace the stored charges of
+    the instances and times that they hold, and their corrections are added. Give all the parts of an export in one
+    command. If any file is rejected, nothing changes.
 
     \b
     Examples:
@@ -26,19 +28,34 @@ def import_bill(paths: tuple[str, ...]) -> None:
     from nodeledger.jobs import bills
 
     with output.progress("Reading") as advance:
-        result = bills.import_bill(paths, the_warehouse(), config=the_config(), progress=advance)
+        result = bills.import_bill(
+            paths, the_warehouse(), replace=replace, dry_run=dry_run, config=the_config(), progress=advance
+        )
     for period in result.periods:
-        share = f" ({period.matched_cost / period.instance_cost:.0%})" if period.instance_cost > 0 else ""
+        matched = ""
+        if period.matched_cost is not None and period.matched_nodes is not None:
+            share = f" ({period.matched_cost / period.instance_cost:.0%})" if period.instance_cost > 0 else ""
+            matched = (
+                f", of which {period.matched_cost:,.2f}{share} matched {output.count(period.matched_nodes, 'node')}"
+            )
         output.info(
             f"Account {period.billing_account}, period from {period.billing_period.date()}: "
             f"{output.count(period.row_count, 'row')} with {period.cost:,.2f} {period.currency}. "
-            f"Instances cost {period.instance_cost:,.2f}, of which {period.matched_cost:,.2f}{share} "
-            f"matched {output.count(period.matched_nodes, 'node')}.",
+            f"Its instances {'would' if dry_run else 'now'} cost {period.instance_cost:,.2f}{matched}.",
             **period._asdict(),
+        )
+    for effect in result.effects if result.is_changed else ():
+        replaced = f" Charges of {effect.replaced:,.2f} give way to {effect.replacement:,.2f}." * bool(effect.replaced)
+        output.info(
+            f"The stored cost of all instances {'would go' if dry_run else 'went'} from {effect.cost_before:,.2f} to "
+            f"{effect.cost_after:,.2f} {effect.currency}.{replaced}",
+            **effect._asdict(),
         )
     if not result.is_changed:
         output.info("The warehouse already held this bill, so nothing changed.")
-    if not any(period.matched_nodes for period in result.periods):
+    elif dry_run:
+        output.info("This was a dry run, so nothing changed.")
+    if not (dry_run or any(period.matched_nodes for period in result.periods)):
         output.warn(
             "No charge matched a node. One will once the warehouse has a snapshot of its instance from that time."
         )

@@ -99,10 +99,9 @@ def backfill(
     if seconds < 1 or seconds % 1:
         raise UsageError("--step must be a whole number of seconds, such as 15m or 1h.")
     with Prometheus(url, token=token, user=user, headers=headers, ca_file=ca_file) as server:
-        if not dry_run:
-            store.admit(settings)
-            if store.inbox.waiting():  # What an interrupted run left, and real snapshots that decide where to end.
-                load_inbox(store, settings)
+        inbox = None if dry_run else store.admit(settings)
+        if inbox and inbox.waiting():  # What an interrupted run left, and real snapshots that decide where to end.
+            load_inbox(store, settings)
         record, warnings = _read_record(store, store.name_now(cluster)), []
         first = parse_time(start)
         if record.horizon and first < record.horizon:
@@ -116,8 +115,8 @@ def backfill(
         reader = NodeReader(server, selector, NodeBuilder(names, capitals, _key_lists(store, settings)))
         source = f"{BACKFILL}{server.host};step={steps.step}"
         for time, documents in _read(reader, steps, record, result, progress):
-            if not dry_run:
-                store.inbox.put(Attempt(cluster, PRIMARY.name, _time(time), source=source), documents)
+            if inbox:
+                inbox.put(Attempt(cluster, PRIMARY.name, _time(time), source=source), documents)
     if result.unclear:
         time_of_first, reason = min(result.unclear.items())
         unclear = (

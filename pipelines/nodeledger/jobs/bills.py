@@ -9,14 +9,15 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from nodeledger.analytics.connection import Reader
-from nodeledger.config import ConfigSource, read_config
+from nodeledger.config import Config, ConfigSource, read_config
 from nodeledger.errors import NodeledgerError
-from nodeledger.extract.costs.bills import export_files
-from nodeledger.load.bills import stage_bill, store_bill
+from nodeledger.extract.costs.deliveries import deliveries
+from nodeledger.load.bills import Effect, Stored, store_bill
 from nodeledger.load.commit import Change, transact
 from nodeledger.load.result import Progress
+from nodeledger.load.stage_bill import stage_bill
 from nodeledger.package_data import statement
-from nodeledger.warehouse.location import Location, Warehouse
+from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
 from nodeledger.warehouse.transaction import Transaction
 
 PathName = str | os.PathLike[str]
@@ -28,12 +29,12 @@ class BilledPeriod(NamedTuple):
     currency: str
     row_count: int
     cost: float
-    """Of every row."""
+    """Of every row that was imported."""
     instance_cost: float
-    """Of the rows of instances, which are the ones kept."""
-    matched_cost: float
-    """Of those that fall to a node, as far as the nodes are recorded by now."""
-    matched_nodes: int
+    """Of the period's stored charges for instances, from this import and earlier ones."""
+    matched_cost: float | None
+    """Of those that fall to a node, as far as the nodes are recorded by now. None in a dry run."""
+    matched_nodes: int | None
 
 
 class UnbilledNode(NamedTuple):
@@ -50,39 +51,75 @@ class BillResult:
     unbilled: list[UnbilledNode]
     is_changed: bool
     warnings: list[str]
+    effects: list[Effect]
 
 
 def import_bill(
     paths: PathName | Iterable[PathName],
     warehouse: Location = None,
     *,
+    replace: bool = False,
+    dry_run: bool = False,
     config: ConfigSource = None,
     progress: Progress | None = None,
 ) -> BillResult:
-    """Import FOCUS exports: files, or folders of them. Together they replace each account and period that they hold.
+    """Import FOCUS exports: files, or folders of them. They replace the charges of the instances and times they hold.
 
-    If any file is refused, this raises NodeledgerError and nothing changes.
+    This raises NodeledgerError and changes nothing if a file is refused, or if over a quarter of the stored cost that
+    the files cover would be dropped without `replace`.
     """
     settings, store = read_config(config), Warehouse(warehouse)
-    files = export_files([paths] if isinstance(paths, str | os.PathLike) else paths)
+    found = deliveries([paths] if isinstance(paths, str | os.PathLike) else paths)
     with TemporaryDirectory() as scratch:
-        bill = stage_bill(files, Path(scratch), progress)
-        if not bill.totals:
-            raise NodeledgerError(f"{', '.join(map(str, files)) or 'No file was given'}: there are no rows to import.")
-        store.admit(settings)
+        bill = stage_bill(found, Path(scratch), progress)
+        if not bill.layers:
+            raise NodeledgerError(f"{', '.join(map(str, found)) or 'No file was given'}: there are no rows to import.")
 
-        def work(tx: Transaction, change: Change) -> tuple[bool, list[str]]:
-            change.since = None
-            return store_bill(tx, bill)
+        def work(tx: Transaction, change: Change) -> Stored:
+            change.since, stored = None, store_bill(tx, bill)
+            for effect in (each for each in stored.effects if each.needs_replace and not replace):
+                if not dry_run:
+                    raise NodeledgerError(f"{_drop(effect)} Nothing was imported.")
+                change.warnings.append(_drop(effect))
+            return stored
 
-        (is_changed, warnings), change = transact(store, settings, work)
-    known = bill.times or {period.billing_period for period in bill.totals}
-    times = {"start": min(known), "stop": max(known)}
-    periods = {"accounts": [p.billing_account for p in bill.totals], "periods": [p.billing_period for p in bill.totals]}
-    with Reader(store) as reader:
-        return BillResult(
-            [BilledPeriod(*row) for row in reader.query(statement("bills/matched"), times | periods).fetchall()],
-            [UnbilledNode(*row) for row in reader.query(statement("bills/unbilled"), times).fetchall()],
-            is_changed,
-            [*bill.warnings, *warnings, *change.warnings],
+        store = _target(store, settings, Path(scratch), dry_run=dry_run)
+        stored, change = transact(store, settings, work, dry_run=dry_run)
+    warnings = [*bill.warnings, *change.warnings]
+    if stored.unknown_charges:
+        warnings.append(
+            f"the cost of {stored.unknown_charges:,} of the charges is unknown: each has an EffectiveCost of 0 beside "
+            "a BilledCost that is not, and no commitment."
         )
+    if dry_run:
+        periods = [BilledPeriod(*period, *totals, None, None) for period, totals in stored.periods.items()]
+        return BillResult(periods, [], stored.is_changed, warnings, stored.effects)
+    known = bill.times or {period.billing_period for period in stored.periods}
+    with Reader(store) as reader:
+        imported = {"periods": [period.billing_period for period in stored.periods]}
+        [(start, stop)] = reader.query(statement("bills/times"), imported).fetchall()
+        rows = reader.query(statement("bills/matched"), {"start": start, "stop": stop}).fetchall() if start else []
+        matched = {row[:3]: row[3:] for row in rows}
+        unbilled = reader.query(statement("bills/unbilled"), {"start": min(known), "stop": max(known)}).fetchall()
+    periods = [BilledPeriod(*key, *totals, *matched.get(key, (0, 0))) for key, totals in stored.periods.items()]
+    return BillResult(periods, [UnbilledNode(*row) for row in unbilled], stored.is_changed, warnings, stored.effects)
+
+
+def _target(store: Warehouse, settings: Config, scratch: Path, *, dry_run: bool) -> Warehouse:
+    """A dry run makes no warehouse, so where there is none it works on an empty one of its own."""
+    if dry_run:
+        try:
+            store.manifest()
+            return store
+        except NoWarehouse:
+            store = Warehouse(scratch / "warehouse")
+    store.admit(settings)
+    return store
+
+
+def _drop(effect: Effect) -> str:
+    return (
+        f"The import has {effect.replacement:,.2f} {effect.currency} for instances and times whose stored cost is "
+        f"{effect.replaced:,.2f}, so it would drop over a quarter of that. If the export has more parts, give them all "
+        "in one command. If the lower cost is right, add --replace."
+    )

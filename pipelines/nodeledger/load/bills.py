@@ -1,35 +1,14 @@
-"""Storing bills. The files of one import together replace each billing account and period that they hold."""
+"""Storing bills. An import replaces the charges of the instances and times that it holds, and adds its corrections."""
 
-import glob
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import datetime
-from itertools import islice
-from pathlib import Path
+from typing import NamedTuple
 
-import pyarrow as pa
-import pyarrow.parquet
-
-from nodeledger.extract.costs.bills import Charge, Export, Period, Totals
-from nodeledger.load.result import Progress
+from nodeledger.extract.costs.bills import Period
+from nodeledger.load.stage_bill import Bill, Part, staged_rows
 from nodeledger.package_data import statement
-from nodeledger.warehouse.engine import scalar, scan
+from nodeledger.warehouse.engine import scalar
 from nodeledger.warehouse.transaction import Transaction
 
-_MUCH_SMALLER = 0.75
-_TIME = pa.timestamp("us", "UTC")
-_STAGED = pa.schema(
-    {
-        "billing_account": pa.string(),
-        "billing_period": _TIME,
-        "currency": pa.string(),
-        "instance_key": pa.string(),
-        "starts_at": _TIME,
-        "ends_at": _TIME,
-        "cost": pa.string(),
-        "part": pa.int32(),
-    }
-)
+_MOST_DROPPED = 0.25
 _TOTALS = {
     "billing_account": "varchar",
     "billing_period": "timestamptz",
@@ -39,79 +18,80 @@ _TOTALS = {
 }
 
 
-@dataclass
-class Bill:
-    """What some files hold, read before the warehouse is locked."""
+class Effect(NamedTuple):
+    """What an import does to the stored cost of instances, in one currency."""
 
-    parts: list[Path] = field(default_factory=list)
-    """Scratch Parquet files with the charges for instances."""
-    totals: dict[Period, Totals] = field(default_factory=dict)
-    times: set[datetime] = field(default_factory=set)
-    """When those charges start and end."""
-    warnings: list[str] = field(default_factory=list)
+    currency: str
+    cost_before: float
+    cost_after: float
+    replaced: float
+    """What was stored for the instances and times that the import holds."""
+    replacement: float
+    """What the import has for the instances and times of those charges."""
 
-
-def stage_bill(files: list[Path], scratch: Path, progress: Progress | None = None) -> Bill:
-    """Raises BadSheet for any file, since the others alone would replace a whole period."""
-    bill, read = Bill(), dict[bytes, Path]()
-    for number, file in enumerate(files):
-        export, part = Export(file), scratch / f"{number}.parquet"
-        _write(export.charges(), part, number)
-        if (same := read.setdefault(export.digest.digest(), file)) is not file and export.totals:
-            bill.warnings.append(f"{file} has the same rows as {same}, so it was passed over.")
-            continue
-        bill.parts.append(part)
-        bill.times |= export.times
-        for period, totals in export.totals.items():
-            whole = bill.totals.setdefault(period, Totals())
-            whole.rows, whole.cost = whole.rows + totals.rows, whole.cost + totals.cost
-        if progress:
-            progress(number + 1, len(files))
-    return bill
+    @property
+    def needs_replace(self) -> bool:
+        return self.replaced > 0 and round(self.replaced * (1 - _MOST_DROPPED) - self.replacement, 6) > 0
 
 
-def _write(charges: Iterator[Charge], path: Path, number: int) -> None:
-    with path.open("wb") as sink, pyarrow.parquet.ParquetWriter(sink, _STAGED) as writer:
-        while rows := [(*c.period, *c[1:-1], f"{c.cost:f}", number) for c in islice(charges, 100_000)]:
-            writer.write_table(pa.table(list(map(list, zip(*rows, strict=True))), schema=_STAGED))
+class Stored(NamedTuple):
+    is_changed: bool
+    effects: list[Effect]
+    periods: dict[Period, tuple[int, float, float]]
+    """Each imported period's rows and their cost, and then the stored cost of its instances."""
+    unknown_charges: int
 
 
-def store_bill(tx: Transaction, bill: Bill) -> tuple[bool, list[str]]:
-    """Whether it changed the warehouse, and what to warn of."""
+def store_bill(tx: Transaction, bill: Bill) -> Stored:
     cursor = tx.connection
-    totals = tx.values(_TOTALS, ((*period, total.rows, float(total.cost)) for period, total in bill.totals.items()))
     cursor.execute(f"""
-        create view staged as {scan(glob.escape(str(part)) for part in bill.parts)};
-        create table new_bill_charges as {statement("bills/charges")};
-        create table new_bills as with totals as ({totals}) {statement("bills/periods")}
+        {statement("bills/macros")};
+        create view old_bills as {tx.rows("bills")};
+        create view old_bill_charges as {tx.rows("bill_charges")};
+        create table new_bills as from old_bills;
+        create table new_bill_charges as from old_bill_charges;
+        create table imported as from old_bill_charges limit 0
     """)
-    warnings = [*_shrunk(tx), *(_repeated(tx) if len(bill.parts) > 1 else ())]
+    totals: dict[Period, tuple[int, float]] = {}
+    for layer in bill.layers:
+        totals |= _add_layer(tx, layer)
     is_changed = False
     for table in ("bills", "bill_charges"):
-        # A spreadsheet drops the zeros that an account's number starts with.
-        same = "ltrim(old.billing_account, '0') = ltrim(new.billing_account, '0')"
-        match = f"join new_bills as new on {same} and old.billing_period = new.billing_period"
-        old, new = f"(select old.* from ({tx.rows(table)}) as old semi {match})", f"(from new_{table})"
-        if scalar(cursor, f"select exists ({old} except {new}) or exists ({new} except {old})"):
-            kept = f"select old.* from ({tx.rows(table)}) as old anti {match}"
-            tx.set_current(cursor, table, f"{kept} union all (from new_{table} order by all)")
+        old, new = f"(from old_{table})", f"(from new_{table})"
+        if scalar(cursor, f"select exists ({old} except all {new}) or exists ({new} except all {old})"):
+            tx.set_current(cursor, table, f"from {new} order by all")
             is_changed = True
-    return is_changed, warnings
+    instance_costs = cursor.execute("select * exclude (row_count, cost) from new_bills order by all").fetchall()
+    return Stored(
+        is_changed,
+        [Effect(*row) for row in cursor.execute(statement("bills/effects")).fetchall()],
+        {period: (*totals[period], row[3]) for row in instance_costs if (period := Period(*row[:3])) in totals},
+        scalar(cursor, "select count(*) from imported where cost is null"),
+    )
 
 
-def _shrunk(tx: Transaction) -> Iterator[str]:
-    found = tx.connection.execute(f"with bills as ({tx.rows('bills')}) {statement('bills/shrunk')}", [_MUCH_SMALLER])
-    for account, period, currency, had_rows, had, rows, cost in found.fetchall():
-        yield (
-            f"account {account}, period from {period.date()}: it had {had_rows:,} rows and {had:,.2f} {currency}, "
-            f"and is now much smaller, with {rows:,} and {cost:,.2f}. "
-            "If the export has more parts, import them all in one command."
-        )
-
-
-def _repeated(tx: Transaction) -> Iterator[str]:
-    for account, period in tx.connection.execute(statement("bills/repeated")).fetchall():
-        yield (
-            f"account {account}, period from {period.date()}: most of its charges are in more than one file, and each "
-            "counts. If the files are several exports of one period, import the newest alone."
-        )
+def _add_layer(tx: Transaction, parts: list[Part]) -> dict[Period, tuple[int, float]]:
+    cursor = tx.connection
+    totals = ((*period, total.rows, float(total.cost)) for part in parts for period, total in part.totals.items())
+    # A spreadsheet drops the zeros that an account's number starts with.
+    as_stored = """
+        select given.* replace (coalesce(stored_account, billing_account) as billing_account)
+        from ({}) as given
+        left join (
+            select ltrim(billing_account, '0') as number, min(billing_account) as stored_account
+            from old_bills group by all
+        ) on ltrim(billing_account, '0') = number
+    """
+    cursor.execute(f"""
+        create or replace view staged as {as_stored.format(staged_rows(parts))};
+        create or replace table totals as
+            select billing_account, billing_period, currency, sum(row_count)::bigint as row_count,
+                sum(cost::decimal(38, 9))::double as cost
+            from ({as_stored.format(tx.values(_TOTALS, totals))}) group by all;
+        create or replace table arriving as {statement("bills/charges")};
+        create or replace table merged as {statement("bills/merge")};
+        create or replace table new_bills as {statement("bills/periods")};
+        create or replace table new_bill_charges as select * exclude (is_earlier) from merged;
+        insert into imported by name from arriving
+    """)
+    return {Period(*row[:3]): row[3:] for row in cursor.execute("from totals").fetchall()}

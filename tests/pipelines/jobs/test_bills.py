@@ -7,7 +7,7 @@ import nodeledger
 from nodeledger.warehouse.location import Warehouse
 from tests.support.bills import charge, save_bill
 from tests.support.nodes import load, node, put, rows
-from tests.support.views import labels, stamp
+from tests.support.views import labels
 
 COSTS = "select node_name, sum(cost), source from node_costs_daily group by all order by all"
 
@@ -21,7 +21,6 @@ def record(warehouse, config=None):
 
 def test_a_bill_may_come_first_twice_in_parts_and_restated(warehouse, cli):
     Path("nodeledger.toml").write_text('duckdb = "none"')
-    Path("export").mkdir()
     save_bill("export/1.csv", [charge("i-a", 0, 24, 1), charge("i-a", 0, 24, 1), charge("i-other", 0, 1, 4)])
     save_bill("export/2.csv", [charge("i-a", 0, 24, 10), charge("i-a", 0, 24, -5, ChargeCategory="Credit")])
     Path("export/manifest.json").write_text("{}")
@@ -34,7 +33,7 @@ def test_a_bill_may_come_first_twice_in_parts_and_restated(warehouse, cli):
     again = cli("import-bill", "export/2.csv", "export", "copy.csv")
     assert again.stderr.splitlines() == [
         "Account 012345678901, period from 2026-01-01: 5 rows with 11.00 USD. "
-        "Instances cost 16.00, of which 12.00 (75%) matched 1 node.",
+        "Its instances now cost 16.00, of which 12.00 (75%) matched 1 node.",
         "The warehouse already held this bill, so nothing changed.",
         "warning: 1 node of that time is in no bill, and has no cost: c/b.",
         "warning: copy.csv has the same rows as export/1.csv, so it was passed over.",
@@ -45,19 +44,6 @@ def test_a_bill_may_come_first_twice_in_parts_and_restated(warehouse, cli):
     refused = cli("import-bill", "export/1.csv", "bad.csv")
     assert (refused.exit_code, Warehouse(warehouse).manifest().generation) == (1, generation)
     assert "bad.csv: it has no column" in refused.stderr
-
-    others = [charge("i-b", 0, 24, 3, BillingAccountId="7"), charge("i-b", 0, 1, 1, BillingPeriodStart=stamp(744))]
-    assert "warning" not in cli("import-bill", save_bill("others.csv", others)).stderr
-    restated = cli("import-bill", save_bill("new.csv", [charge("i-a", 0, 24, 2, BillingAccountId="12345678901")]))
-    assert "it had 5 rows and 11.00 USD, and is now much smaller" in restated.stderr
-    assert rows(warehouse, COSTS) == [("a", 2, "billed"), ("b", 4, "billed")]
-
-
-def test_two_exports_of_one_period_in_one_command_get_a_warning(warehouse):
-    early = [charge("i-a", 0, 24, 5)]
-    files = [save_bill("early.csv", early), save_bill("late.csv", [*early, charge("i-a", 24, 48, 5)])]
-    [warning] = nodeledger.import_bill(files, warehouse, config=nodeledger.Config(duckdb="none")).warnings
-    assert "import the newest alone" in warning
 
 
 def test_costs_are_in_the_duckdb_file_follow_a_rename_and_are_verified(warehouse, cli):

@@ -1,9 +1,8 @@
 """FOCUS exports: what each billing period holds, and the charges for instances."""
 
 import json
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -13,16 +12,17 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128
 
-from nodeledger.extract.costs.sheets import BadSheet, Sheet, plain
+from nodeledger.extract.costs.sheets import Sheet, plain
 from nodeledger.extract.costs.values import Amounts, Times, currency_in
 
 _TIMES = ["BillingPeriodStart", "ChargePeriodStart", "ChargePeriodEnd"]
 _REQUIRED = ("BillingAccountId", *_TIMES, "BillingCurrency", "EffectiveCost", "ResourceId")
-_COLUMNS = dict.fromkeys((*_REQUIRED, "ChargeCategory", "ResourceType", "x_SkuDetails"), ())
+_OPTIONAL = ("ChargeCategory", "ResourceType", "x_SkuDetails", "SkuId", "ChargeClass", "BilledCost")
+_COLUMNS = dict.fromkeys((*_REQUIRED, *_OPTIONAL, "CommitmentDiscountId", "PricingCategory"), ())
 _NOT_FOCUS = "Export the bill in the FOCUS format, with resource ids."
 _CATEGORIES = ("", "usage", "purchase", "tax", "credit", "adjustment")
 _LONGEST_CHARGE = timedelta(days=366)
-_EXPORT = re.compile(r"[^.].*\.(?:csv|csv\.gz|parquet)", re.IGNORECASE)
+_EXPONENT = re.compile(r"(?<=\d)e[-+]?\d+", re.IGNORECASE)
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 
 _INSTANCE = re.compile(
@@ -46,7 +46,10 @@ class Charge(NamedTuple):
     instance_key: str
     starts_at: datetime
     ends_at: datetime
-    cost: Decimal
+    sku: str
+    is_correction: bool
+    cost: Decimal | None
+    """None if it is unknown."""
 
 
 @dataclass
@@ -76,7 +79,7 @@ class Export:
     def charges(self) -> Iterator[Charge]:
         """The rows of usage that name an instance. Raises BadSheet."""
         for line, cells in self._sheet.rows():
-            account, month, start, end, currency, amount, resource, category, resource_type, details = cells
+            account, month, start, end, currency, amount, resource, category, resource_type, details, *rest = cells
             if not (month or start or resource):  # A remark, or a total that someone added.
                 continue
             self.digest.update("\x1f".join([*cells, ""]).encode())
@@ -94,7 +97,10 @@ class Export:
             if key and is_kept:
                 if (start, end) not in self._spans:
                     self._spans[start, end] = self._span(line, start, end)
-                yield Charge(period, key, *self._spans[start, end], cost)
+                sku, charge_class, billed, commitment, pricing = rest
+                is_known = cost or commitment or pricing.lower() == "committed" or _is_zero(billed)
+                is_correction = charge_class.lower() == "correction"
+                yield Charge(period, key, *self._spans[start, end], sku, is_correction, cost if is_known else None)
 
     def _period(self, line: int, account: str, month: str, currency: str) -> Period:
         if not account or "\ufffd" in account or _ROUNDED.fullmatch(account):
@@ -110,6 +116,11 @@ class Export:
             problem = f'is not within a year after its start, "{start}". Import the export as it came, with its times.'
             raise self._sheet.refusal(line, _TIMES[2], end, problem)
         return starts, ends
+
+
+def _is_zero(amount: str) -> bool:
+    """This needs no decimal mark, so an amount that is not otherwise read cannot get a file refused."""
+    return not re.search("[1-9]", _EXPONENT.sub("", amount))
 
 
 def instance_key(resource: str, resource_type: str = "", details: str = "") -> str | None:
@@ -139,25 +150,3 @@ def _machine(resource: str, resource_type: str) -> str | None:
     # On AWS, a database's ResourceType is "instance" too.
     is_machine = plain(resource_type) in _MACHINE_TYPES and not name.startswith(("arn:", "/"))
     return re.split("[/:]", name)[-1] or None if is_machine else None
-
-
-def export_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Each file once. A folder stands for the exports under it, and not for the manifests beside them."""
-    found: dict[Path, Path] = {}
-    for path in map(Path, paths):
-        files = sorted(_under(path)) if path.is_dir() else [path]
-        if not files:
-            raise BadSheet(f"{path}: it holds no .csv, .csv.gz or .parquet file.")
-        if path.exists() and not (path.is_dir() or path.is_file()):
-            raise BadSheet(f"{path}: it is a pipe or a device. Save the bill to a file first.")
-        for file in files:
-            found.setdefault(file.resolve(), file)
-    return list(found.values())
-
-
-def _under(folder: Path) -> Iterator[Path]:
-    def fail(error: OSError) -> None:
-        raise BadSheet(f"{error.filename} cannot be read, and may hold a part of the bill: {error.strerror}.")
-
-    for parent, _, names in os.walk(folder, onerror=fail):
-        yield from (Path(parent, name) for name in names if _EXPORT.fullmatch(name))

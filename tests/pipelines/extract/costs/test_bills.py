@@ -71,6 +71,24 @@ def test_a_bad_row_is_refused_with_its_line(columns, message):
         list(Export(save_bill("bill.csv", [charge("i-1", 0, 1, 1) | columns])).charges())
 
 
+@pytest.mark.parametrize(
+    ("effective", "billed", "commitment", "cost"),
+    [
+        (0, 3, "", None),
+        ("0E-10", "1,234", "", None),
+        (0, 3, "plan", 0),
+        (0, "0E-10", "", 0),
+        (0, "", "", 0),
+        (1, 3, "", 1),
+    ],
+)
+def test_a_cost_of_0_is_unknown_if_something_was_billed_and_no_commitment_covers_it(
+    effective, billed, commitment, cost
+):
+    row = charge("i-1", 0, 1, effective, BilledCost=billed, CommitmentDiscountId=commitment)
+    assert [one.cost for one in Export(save_bill("bill.csv", [row])).charges()] == [cost]
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_an_export_that_is_cut_off_is_refused(pack):
     content = pack(save_bill("bill.csv", CHARGES).read_bytes())
@@ -83,7 +101,10 @@ def test_the_sample_bills_instances_cost_what_duckdb_says(corpus):
     path = corpus.parent / "samples" / "focus-1.0-sample.csv"
     export = Export(path)
     charges = list(export.charges())
-    query = r"""select count(*), sum(EffectiveCost::decimal(38, 15)) from read_csv(?, all_varchar = true)
+    query = r"""select count(*), sum(EffectiveCost::decimal(38, 15)), countif(EffectiveCost::double = 0
+            and BilledCost::double <> 0 and CommitmentDiscountId is null)
+        from read_csv(?, all_varchar = true, nullstr = ['NULL', ''])
         where ChargeCategory = 'Usage' and regexp_matches(ResourceId, '(?i)^i-|^ocid\d\.instance\.|/virtualmachine')"""
-    assert [(len(charges), sum(one.cost for one in charges))] == duckdb.execute(query, [str(path)]).fetchall()
+    costs = [one.cost for one in charges]
+    assert [(len(costs), sum(filter(None, costs)), costs.count(None))] == duckdb.execute(query, [str(path)]).fetchall()
     assert sum(totals.rows for totals in export.totals.values()) == 1000
