@@ -6,6 +6,7 @@ from unittest.mock import patch
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import NO_CONFIG
+from nodeledger.warehouse import commits
 from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Warehouse
 
@@ -61,3 +62,8 @@ def load_early(warehouse):
 def rows(warehouse, sql, parameters=None):
     with Reader(warehouse) as reader:
         return reader.query(sql, parameters).fetchall()
+
+
+def commit_numbers(warehouse):
+    """0, and then the numbers of the last ten commits."""
+    return [0, *sorted(manifest.generation for manifest in commits.recent(Warehouse(warehouse).storage))]

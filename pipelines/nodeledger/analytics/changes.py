@@ -9,7 +9,7 @@ from nodeledger.package_data import statement
 from nodeledger.tables import OF_KINDS, TABLES, Table
 from nodeledger.warehouse.engine import identifier, literal, no_rows, scalar, scan
 from nodeledger.warehouse.location import Location
-from nodeledger.warehouse.manifest import DataFile
+from nodeledger.warehouse.manifest import DataFile, FeedLog, Manifest
 from nodeledger.warehouse.retention import FEED_PERIOD
 from nodeledger.warehouse.stored import stored_rows
 from nodeledger.warehouse.transaction import damage
@@ -36,7 +36,7 @@ def changes_query(reader: Reader, name: str, since: int) -> str:
         raise UsageError(f"{since} is not a commit. The first to ask for is 0.")
     if since == 0:
         every = _rows(reader, table, manifest.files.get(table.name, []))
-        return f"select 'upsert' as change, {manifest.generation}::bigint as commit, * from ({every})"
+        return f"select 'upsert' as change, {_last_change(manifest, table)}::bigint as commit, * from ({every})"
     _require_known(reader, table, since)
 
     kinds = ", ".join(literal(kind.name) for kind in KINDS.values() if table in kind.tables)
@@ -66,30 +66,54 @@ def changes_query(reader: Reader, name: str, since: int) -> str:
     )
 
 
+def _start(manifest: Manifest) -> int:
+    return manifest.generation if manifest.feed.start is None else manifest.feed.start
+
+
+def _last_change(manifest: Manifest, table: Table) -> int:
+    """A commit that the feed still knows however long the table stays as it is, which the newest need not be."""
+    marks = (manifest.feed.expired, *(log.commits for log in manifest.feed.logs))
+    return max(_start(manifest), *(each.get(table.name, 0) for each in marks))
+
+
 def _require_known(reader: Reader, table: Table, since: int) -> None:
     manifest, feed = reader.manifest, reader.manifest.feed
-    if since > manifest.generation:
-        raise MustStartOver(
-            f"{reader.warehouse} has only reached commit {manifest.generation}, so {since} is of another warehouse, "
-            "or of this one before it was restored."
-        )
-    start = manifest.generation if feed.start is None else feed.start
-    if since < start:
+    if since < (start := _start(manifest)):
         cause = "a scrub" if start == manifest.last_scrub else "an upgrade or a repair"
         raise MustStartOver(f"Commit {since} is too old: the feed begins at commit {start}, because of {cause}.")
     if since < feed.expired.get(table.name, 0):
         raise MustStartOver(f"Commit {since} is too old: changes are kept for {FEED_PERIOD.days} days.")
+    if not _was_made(reader, since):
+        raise MustStartOver(
+            f"The feed of {reader.warehouse} has no commit {since}, so that is of another warehouse, or of this one "
+            "before a backup was restored."
+        )
+
+
+def _was_made(reader: Reader, commit: int) -> bool:
+    manifest, feed = reader.manifest, reader.manifest.feed
+    if commit <= (manifest.generation if manifest.format <= 2 else feed.consecutive_until):
+        return True
+    marks = (feed.expired, *(log.commits for log in feed.logs))
+    if commit in (feed.start, manifest.generation, *(number for each in marks for number in each.values())):
+        return True
+    gathered = [log for log in feed.logs if log.is_gathered and max(log.commits.values()) > commit]
+    return bool(gathered) and scalar(
+        reader.connection, f"select {commit:d} in (select commit from ({_scan(reader, gathered)}))"
+    )
 
 
 def _logs(reader: Reader, table: Table, of: str, since: int) -> str:
     """A query for the logs of one sort that have changes to a table after a commit."""
-    logs = reader.manifest.feed.logs
-    files = [log.file for log in logs if log.of == of and log.commits.get(table.name, 0) > since]
-    if damaged := next((file for file in files if damage(reader.warehouse, file)), None):
-        raise MustStartOver(f"{reader.warehouse}: {damaged.name}, a log of changes, is damaged or missing.")
+    logs = [log for log in reader.manifest.feed.logs if log.of == of and log.commits.get(table.name, 0) > since]
     query = f"select *, null::bigint as commit from ({no_rows(TABLES[of])})"
-    urls = [reader.warehouse.storage.url(file.name) for file in files]
-    return f"{query} union all by name {scan(urls, by_name=True)}" if urls else query
+    return f"{query} union all by name {_scan(reader, logs)}" if logs else query
+
+
+def _scan(reader: Reader, logs: list[FeedLog]) -> str:
+    if damaged := next((log.file for log in logs if damage(reader.warehouse, log.file)), None):
+        raise MustStartOver(f"{reader.warehouse}: {damaged.name}, a log of changes, is damaged or missing.")
+    return scan((reader.warehouse.storage.url(log.file.name) for log in logs), by_name=True)
 
 
 def _rows(reader: Reader, table: Table, files: list[DataFile]) -> str:

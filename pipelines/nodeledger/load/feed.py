@@ -38,6 +38,8 @@ def record(tx: Transaction) -> None:
     """Call before compaction, which moves rows between files and changes none."""
     if tx.manifest.feed.start in (None, tx.generation):
         return restart(tx)
+    if tx.base.format == 2:
+        tx.manifest.feed = msgspec.structs.replace(tx.manifest.feed, consecutive_until=tx.base.generation)
     changed = {name: files for name in OF_KINDS if (files := _changed_files(tx, name))}
     logs = []
     if tx.manifest.last_correction == tx.generation:
@@ -87,7 +89,9 @@ def _write(tx: Transaction, query: str) -> DataFile:
 def _expire(tx: Transaction, logs: list[FeedLog]) -> None:
     feed = tx.manifest.feed
     expired = _latest([feed.expired, *(log.commits for log in logs)])
-    tx.manifest.feed = Feed(feed.start, expired, [log for log in feed.logs if log not in logs])
+    tx.manifest.feed = msgspec.structs.replace(
+        feed, expired=expired, logs=[log for log in feed.logs if log not in logs]
+    )
 
 
 def _gather(tx: Transaction) -> None:

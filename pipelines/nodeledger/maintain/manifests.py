@@ -54,7 +54,8 @@ def newest_manifest(warehouse: Warehouse) -> Found:
         return Found(mirrored, actual, [f"{done[0]} {settings}"], [], is_rebuilt=True)
     done = [f"{MANIFEST}: returned to commit {best.generation}, the newest that is whole."]
     lost = [
-        f"Whatever commits {best.generation + 1} to {proven} loaded or changed. Any scrub among them must be redone."
+        f"Whatever was loaded or changed after commit {best.generation}, up to commit {proven}. Any scrub among that "
+        "must be redone."
     ]
     return Found(msgspec.structs.replace(best, generation=proven, last_correction=proven), actual, done, lost)
 

@@ -15,7 +15,7 @@ from nodeledger.warehouse.manifest import Manifest, generation
 from nodeledger.warehouse.storage import Storage
 
 _FOLDER = "manifests/"
-_NAME = re.compile(rf"{_FOLDER}(\d{{12}})\.json")
+_NAME = re.compile(rf"{_FOLDER}(\d{{12,}})\.json")
 _KEPT = 10
 
 
@@ -24,7 +24,7 @@ def keep(storage: Storage, manifest: Manifest) -> None:
     found = _generations(storage)
     if manifest.generation not in found:
         storage.put(_name(manifest.generation), io.BytesIO(manifest.encode()))
-    oldest = max(manifest.generation - _KEPT + 1, manifest.last_scrub)
+    oldest = max(sorted({*found, manifest.generation})[-_KEPT:][0], manifest.last_scrub)
     storage.delete([_name(number) for number in found if number < oldest])
 
 

@@ -1,7 +1,7 @@
 """The manifest: the one file that says what a warehouse holds. Replacing it is the commit."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 import msgspec
@@ -13,6 +13,7 @@ from nodeledger.package_data import schema_data
 from nodeledger.warehouse.inbox import INBOX_FORMAT
 
 FORMAT = 3
+_TICK = timedelta(milliseconds=100)
 Span = Literal["current", "load", "day", "month"]
 _DATA_FILE = re.compile(r"(?:data|parquet)/[^/]+/(?:current|\d{4}-\d\d-\d\d)-(\d+)-[0-9a-f]{16}\.parquet")
 
@@ -96,6 +97,8 @@ class Feed(Struct, frozen=True):
     expired: dict[str, int] = field(default_factory=dict)
     """For each table, the last commit that changed it and whose log is gone."""
     logs: list[FeedLog] = field(default_factory=list)
+    consecutive_until: int = 0
+    """The last commit of format 2, which gave out every number, also those of commits that have no log."""
 
 
 class Manifest(Struct):
@@ -145,6 +148,10 @@ class Manifest(Struct):
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1)
+
+    def next_generation(self, time: datetime) -> int:
+        """It grows with the clock, so a restored backup goes on above the commits that were made after the backup."""
+        return self.generation + max(1, (time - (self.committed_at or time)) // _TICK)
 
     def file_names(self) -> set[str]:
         """The files of the tables and of the change feed, and those that are kept for an undo."""

@@ -66,7 +66,7 @@ class Transaction:
     def __init__(self, warehouse: Warehouse, scratch: Path, checkout: Checkout | None = None) -> None:
         self.warehouse, self.scratch = warehouse, scratch
         self.base, self._token = checkout or warehouse.newest()
-        self.generation = self.base.generation + 1
+        self.generation = self.base.next_generation(now())
         self.manifest = msgspec.structs.replace(self.base, files=dict(self.base.files))
         self.connection = open_engine(
             temp_directory=str(scratch / "spill"),
@@ -292,7 +292,7 @@ class Transaction:
             return False
         except OSError as error:
             raise NodeledgerError(f"{unknown}. The store gave no answer: {error}") from None
-        if newest.generation - self.manifest.generation > _REMEMBERED_COMMITS:
+        if len(newest.commit_ids) > _REMEMBERED_COMMITS and not {*self.manifest.commit_ids[-2:]} & {*newest.commit_ids}:
             raise NodeledgerError(f"{unknown}. Many others have committed since this began.")
         return self.manifest.commit_ids[-1] in newest.commit_ids
 

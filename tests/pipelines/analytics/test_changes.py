@@ -22,7 +22,7 @@ from nodeledger.warehouse.inbox import BACKFILL
 from nodeledger.warehouse.location import Warehouse
 from tests.support.columns import without_column
 from tests.support.events import event
-from tests.support.nodes import hour, load, node, put, rows
+from tests.support.nodes import commit_numbers, hour, load, node, put, rows
 from tests.support.releases import unpack_format
 
 NO_COPY = Config(duckdb="none")
@@ -152,8 +152,10 @@ def filled(template, warehouse):
 
 
 def feed_of(warehouse, since, table="nodes"):
-    chosen = "change, commit, node_uid, hour(valid_from), hour(valid_to)"
-    return sorted(nodeledger.changes(table, since, warehouse).select(chosen).fetchall(), key=str)
+    """Commits are given by their place: 1 for the first, 2 for the second."""
+    numbers, chosen = commit_numbers(warehouse), "change, commit, node_uid, hour(valid_from), hour(valid_to)"
+    found = nodeledger.changes(table, numbers[since], warehouse).select(chosen).fetchall()
+    return sorted(((change, numbers.index(commit), *rest) for change, commit, *rest in found), key=str)
 
 
 def test_only_what_changed_comes(template):
@@ -175,7 +177,7 @@ def test_the_manuals_recipe_keeps_a_copy(cli, template):
     )
     copy.execute("create table nodes_copy as select * exclude (change, commit) from 'changes.parquet' limit 0")
     copy.execute("create table progress as select 0 as commit")
-    for reached in (2, 3, 3):
+    for reached in (commit_numbers(template)[place] for place in (2, 3, 3)):
         copy.execute(re.search(r"```sql\n(.*?)```", PAGE, re.DOTALL)[1])
         assert copy.execute("from progress").fetchall() == [(reached,)]
         result = cli("changes", "nodes", "--since", reached, "-o", "parquet", "--warehouse", template)
@@ -192,13 +194,18 @@ def test_the_manual_gives_each_tables_key():
 
 
 def test_the_command_streams_json_lines_and_names_what_is_wrong(cli, filled):
-    found = [json.loads(line) for line in cli("changes", "labels", "--since", 2, "-o", "jsonl").stdout.splitlines()]
+    printed = cli("changes", "labels", "--since", commit_numbers(filled)[2], "-o", "jsonl").stdout
+    found = [json.loads(line) for line in printed.splitlines()]
     assert {(row["change"], row["key"], row["value"]) for row in found} == {
         ("delete", "token", None),
         ("upsert", "token", "one"),
         ("upsert", "token", "two"),
     }
-    for table, since, status, cause in (("node", 0, 2, '"nodes"'), ("nodes", -1, 2, "-1"), ("nodes", 4, 1, "from 0")):
+    for table, since, status, cause in (
+        ("node", 0, 2, '"nodes"'),
+        ("nodes", -1, 2, "-1"),
+        ("nodes", 10**30, 1, "from 0"),
+    ):
         result = cli("changes", table, "--since", since)
         assert (result.exit_code, result.stdout, cause in result.stderr) == (status, "", True)
 
@@ -216,12 +223,13 @@ def test_a_change_is_kept_for_a_week_and_a_quiet_table_never_gets_too_old(filled
 
 
 def test_scrub_drops_the_feed_at_once(filled):
+    before = commit_numbers(filled)[3]
     nodeledger.scrub(filled, "token", NO_COPY)
     with pytest.raises(MustStartOver, match="scrub"):
-        feed_of(filled, 3)
+        nodeledger.changes("nodes", before, filled)
     assert list(filled.glob("data/changes/*")) == []
-    assert feed_of(filled, 0) == [("upsert", 4, "uid-a", 0, None), ("upsert", 4, "uid-b", 0, None)]
-    assert feed_of(filled, 4) == []
+    assert feed_of(filled, 0) == [("upsert", 1, "uid-a", 0, None), ("upsert", 1, "uid-b", 0, None)]
+    assert feed_of(filled, 1) == []
 
 
 def test_commits_still_grow_after_a_repair_and_copies_start_again(filled, template):
@@ -230,6 +238,23 @@ def test_commits_still_grow_after_a_repair_and_copies_start_again(filled, templa
     with pytest.raises(MustStartOver, match="repair"):
         feed_of(filled, 3)
     assert {row[1] for row in feed_of(filled, 0)} == {4}
+
+
+@pytest.mark.parametrize("days_later", [0, 8])
+def test_after_a_restore_only_the_copies_that_were_ahead_start_again(template, warehouse, monkeypatch, days_later):
+    monkeypatch.setattr(feed, "_MOST_SMALL_LOGS", 2)
+    ahead, restored = commit_numbers(template)[3], shutil.copytree(template.with_name("after-4"), warehouse)
+    quiet = Copy("resources")
+    for at in range(5, 10):
+        with pytest.raises(MustStartOver, match=r"restored|too old"):
+            nodeledger.changes("nodes", ahead, restored)
+        put(restored, "prod", at, [node("a", labels={"token": str(at)}), node("b")])
+        load(restored, NO_COPY)
+        with Reader(restored) as reader:
+            quiet.poll(reader)
+        monkeypatch.setattr(feed, "now", lambda at=at: now() + timedelta(days=days_later * at))
+    if not days_later:
+        assert [{row[1] for row in feed_of(restored, place)} for place in (2, 5)] == [{3, 4, 5, 6, 7}, {6, 7}]
 
 
 def test_a_damaged_log_gives_no_wrong_answer_and_stops_no_load(filled, monkeypatch):
@@ -252,4 +277,15 @@ def test_format_1_gives_everything_and_starts_its_feed_when_it_is_migrated(tmp_p
         assert copy.poll(reader) == []
     load(warehouse, NO_COPY)
     with pytest.raises(MustStartOver, match="upgrade"):
-        feed_of(warehouse, copy.commit)
+        nodeledger.changes("nodes", copy.commit, warehouse)
+
+
+def test_a_copy_of_format_2_goes_on_after_the_migration(tmp_path):
+    warehouse, copy = unpack_format(2, tmp_path), Copy("labels")
+    with Reader(warehouse) as reader:
+        copy.poll(reader)
+    copy.commit = Warehouse(warehouse).manifest().generation  # As 0.2.0 answered --since 0.
+    put(warehouse, "new", 500, [node("a", labels={"rack": "1"})])
+    load(warehouse, NO_COPY)
+    with Reader(warehouse) as reader:
+        assert copy.poll(reader)

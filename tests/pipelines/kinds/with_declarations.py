@@ -71,9 +71,9 @@ def test_a_reader_that_has_not_migrated_sees_every_table_and_column(old, run):
 
 def test_the_first_write_fills_the_new_columns_and_changes_no_document(old, run):
     get = ("get", "nodes", "--cluster", "prod", "--at", "2026-01-05", "-o", "json")
-    documents, generation = run(*get).stdout, Warehouse(old).manifest().generation
+    documents, before = run(*get).stdout, Warehouse(old).manifest().commit_ids
     assert "must be upgraded" in run("load").stderr
-    assert Warehouse(old).manifest().generation == generation + 1
+    assert Warehouse(old).manifest().commit_ids[:-1] == before
     assert run(*get).stdout == documents
     query = """select distinct swap_bytes, extra, is_hard, size_bytes
         from nodes_history, (select is_hard from taints_history where day(valid_from) < 7),

@@ -11,10 +11,11 @@ import pytest
 
 import nodeledger
 from nodeledger.analytics.connection import Reader
-from nodeledger.config import Config
+from nodeledger.config import NO_CONFIG, Config
+from nodeledger.load.commit import transact
 from nodeledger.tables import OF_KINDS
 from nodeledger.warehouse.location import Warehouse
-from tests.support.nodes import hour, load, node, put, rows
+from tests.support.nodes import commit_numbers, hour, load, node, put, rows
 from tests.support.releases import unpack_format
 
 MANUAL = Path(__file__).parents[3] / "docs/maintenance.md"
@@ -112,7 +113,7 @@ def test_earlier_commits_rebuild_a_file_whose_rows_they_all_hold(filled):
     load(filled, Config(duckdb="none"))
     before = history(filled)
     spoil(filled, Warehouse(filled).manifest().current("nodes"))
-    assert "from the files of commit 3, 2 of 2 rows" in nodeledger.repair(filled).done[0]
+    assert f"from the files of commit {commit_numbers(filled)[3]}, 2 of 2 rows" in nodeledger.repair(filled).done[0]
     assert history(filled) == before
 
 
@@ -145,7 +146,7 @@ def test_repair_never_brings_back_a_scrubbed_value_or_an_old_name(filled, tmp_pa
     old_copy = shutil.copy(filled / "nodeledger.duckdb", tmp_path / "old.duckdb")
     old_manifest = (filled / "manifest.json").read_bytes()
     nodeledger.scrub(filled, "token", redact=True)
-    assert [path.name for path in (filled / "manifests").iterdir()] == ["000000000004.json"]
+    assert commit_numbers(filled) == [0, Warehouse(filled).manifest().last_scrub]
     shutil.copy(old_copy, filled / "nodeledger.duckdb")
     spoil(filled, Warehouse(filled).manifest().current("labels"))
     (filled / "manifest.json").write_bytes(old_manifest)
@@ -186,7 +187,7 @@ def test_a_wrong_manifest_deletes_nothing_and_repair_returns_to_the_newest_commi
         result = cli(*command.split(), "--warehouse", anywhere)
         assert (result.exit_code, "nodeledger repair" in result.output) == (1, True), command
     assert storage.sizes("data/") == files
-    assert "returned to commit 3" in cli("repair", "--warehouse", anywhere).stdout
+    assert f"returned to commit {commit_numbers(anywhere)[3]}," in cli("repair", "--warehouse", anywhere).stdout
     assert history(anywhere) == before
     assert len(load(anywhere).loaded) == 1
     assert nodeledger.verify(anywhere) == []
@@ -198,8 +199,9 @@ def test_an_old_manifest_is_noticed_and_mended_with_no_copies_of_the_manifests(f
     nodeledger.prune(filled, hour(1.5))
     before = history(filled)
     shutil.copy(filled / "manifests/000000000001.json", filled / "manifest.json")
+    newest = commit_numbers(filled)[5]
     shutil.rmtree(filled / "manifests")
-    assert "has reached commit 5" in cli("load").stderr
+    assert f"has reached commit {newest}" in cli("load").stderr
     assert "those of parquet/" in cli("repair").stdout
     assert (history(filled), nodeledger.verify(filled)) == (before, [])
 
@@ -209,8 +211,9 @@ def test_a_released_warehouse_is_repaired_and_migrated_in_one_commit(tmp_path):
     manifest = Warehouse(damaged).manifest()
     spoil(damaged, [file for name in ("nodes", "conditions", "snapshots", "settings") for file in manifest.files[name]])
     assert "migrated" in nodeledger.repair(damaged).warnings[0]
-    for each in (sound, damaged):
-        load(each)
+    load(damaged)
+    transact(Warehouse(sound), NO_CONFIG, lambda tx, change: None)  # Migrated before its inbox is loaded, as the other.
+    load(sound)
     assert (history(damaged), nodeledger.verify(damaged)) == (history(sound), [])
 
 

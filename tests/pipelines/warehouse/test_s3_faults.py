@@ -93,7 +93,7 @@ def test_a_commit_whose_answer_is_lost_is_applied_once(s3_warehouse, gateway, cl
     assert (lost, result.exit_code) == ([200], 0), result.stderr
     clusters = ["new", *["other"] * ("another" in then)]
     assert [name for (name,) in rows(s3_warehouse, "select cluster from nodes order by 1")] == clusters
-    assert Warehouse(s3_warehouse).manifest().generation == 1 + len(clusters)
+    assert len(Warehouse(s3_warehouse).manifest().commit_ids) == 1 + len(clusters)
 
 
 @pytest.mark.parametrize(
