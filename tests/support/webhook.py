@@ -37,9 +37,13 @@ class Webhook(ThreadingHTTPServer):
         return [each["message"] for each in taken]
 
 
-@contextmanager
 def webhook():
-    with Webhook() as server:
+    return serving(Webhook())
+
+
+@contextmanager
+def serving(server):
+    with server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server

@@ -6,10 +6,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
 from nodeledger.checks.message import Message
+from nodeledger.checks.pagers import Pager, as_pager
 from nodeledger.config import Config
 
 VARIABLE = "NODELEDGER_NOTIFY"
@@ -23,6 +25,7 @@ class Destination:
     """Says which URL it is, by its place."""
     url_hash: str
     service: Any = field(repr=False)
+    pager: Pager | None
 
     @property
     def room(self) -> int:
@@ -33,7 +36,13 @@ class Destination:
         from apprise import Apprise
 
         with _unlogged(), suppress(Exception):  # Its text may quote the URL.
-            sender = Apprise(self.service)
+            service = copy(self.service)
+            self.service.throttle()  # The copy forgets when it has sent, so the original keeps to the service's rate.
+            if self.pager:
+                self.pager.prepare(service, message)
+                if self.pager.closes_by_alias(message):
+                    return self.pager.close_by_alias(service, message)
+            sender = Apprise(service)
             return bool(sender.notify(message.body, message.title, message.kind, "text", timeout=SECONDS_TO_SEND))
         return False
 
@@ -52,7 +61,8 @@ def destinations(config: Config) -> tuple[list[Destination], list[str]]:
         if service := _service(url):
             # A URL may hold a password that a person chose, so a quick hash would give it away.
             url_hash = hashlib.pbkdf2_hmac("sha256", os.fsencode(url), b"nodeledger notify", 200_000, 16).hex()
-            usable.setdefault(url_hash, Destination(f"{label} ({service.service_name})", url_hash, service))
+            named = f"{label} ({service.service_name})"
+            usable.setdefault(url_hash, Destination(named, url_hash, service, as_pager(service)))
         else:
             errors.append(f'{label} is not one that Apprise can use. "apprise --details" shows the forms.')
     return list(usable.values()), errors

@@ -59,9 +59,15 @@ def read_findings(reader: Reader, condition: str, parameters: object = None) -> 
     return [Finding(*row) for row in reader.query(query, parameters).fetchall()]
 
 
+def last_change(reader: Reader) -> datetime | None:
+    """When a finding last started or ended."""
+    last: datetime | None = reader.query("select max(greatest(started_at, ended_at)) from findings").fetchall()[0][0]
+    return last
+
+
 def compare(scope: Scope, evaluations: Sequence[Evaluation]) -> Comparison:
     """A finding ends only where its check ran, and could tell."""
-    [(last,)] = scope.reader.query("select max(greatest(started_at, ended_at)) from findings").fetchall()
+    last = last_change(scope.reader)
     # Messages go by these times, so they must rise even if this machine's clock is behind another's.
     at = max(now(), last + timedelta.resolution) if last else now()
     result, by_name = Comparison(at, [], [], []), {each.check.name: each for each in evaluations}

@@ -20,6 +20,8 @@ class Message(NamedTuple):
     body: str
     kind: str
     """Apprise's type: `warning` if something started, `success` if nothing is open any more, else `info`."""
+    alert_key: str | None = None
+    """On a pager, the alert that a `warning` opens and a `success` closes."""
 
 
 def inert(text: str) -> str:

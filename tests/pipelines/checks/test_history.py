@@ -10,33 +10,19 @@ import pytest
 
 import nodeledger
 from nodeledger.checks import run
-from nodeledger.checks.declared import built_in
 from nodeledger.config import Config
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.storage import DiskStorage
+from tests.support.checks import DOWN, configure, observe
 from tests.support.nodes import load, node, put, rows
 from tests.support.views import ago
 from tests.support.webhook import webhook
-
-DOWN = "select cluster, node_name, now() - created_at as age from nodes where not ready"
 
 
 @pytest.fixture
 def hook():
     with webhook() as server:
         yield server
-
-
-def configure(*urls, **queries):
-    entries = [f'name = "{name}"\nenabled = false' for name in built_in()]
-    entries += [f'name = "{name}"\nsql = """{sql}"""' for name, sql in queries.items()]
-    Path("nodeledger.toml").write_text("\n[[checks]]\n".join([f"notify = {json.dumps(urls)}", *entries]))
-
-
-def observe(warehouse, hours_ago=0, **down):
-    for cluster, names in down.items():
-        put(warehouse, cluster, ago(hours_ago), [node("fine"), *(node(name, ready="False") for name in names)])
-    load(warehouse, Config(duckdb="none", stale_after="10h"))
 
 
 def stored(warehouse):
@@ -109,6 +95,16 @@ def test_only_the_url_that_failed_is_sent_to_again_and_its_token_shows_nowhere(
     tables = repr(rows(warehouse, "from notify_progress"))
     assert hook.token not in failed.output + caplog.text + tables
     assert hook.token.encode() not in every_byte(warehouse)
+
+
+def test_a_new_url_is_never_told_of_what_ended_before_it(warehouse, cli, hook):
+    configure(down=DOWN)
+    for hours_ago, down in ((2, ["n1", "n2"]), (1, ["n1"])):
+        observe(warehouse, hours_ago, a=down)
+        cli("check")
+    configure(hook.url, down=DOWN)
+    assert (cli("check").exit_code, hook.take()) == (4, ["Started: down in a: n1"])
+    assert (cli("check").exit_code, hook.take()) == (4, [])
 
 
 @pytest.mark.slow
