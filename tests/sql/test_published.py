@@ -3,8 +3,8 @@
 import random
 
 import pytest
-from nodeledger.load.maintain import forget
 
+from nodeledger import forget
 from nodeledger.config import Config
 from nodeledger.warehouse.location import Warehouse
 from tests.support.model import assert_summaries_match_views
