@@ -83,6 +83,10 @@ class ObjectStorage(ABC):
         self.put(to, io.BytesIO(self.read(name)))  # Azure may answer a copy before it has made it.
         self.delete([name])
 
+    def copy(self, names: Mapping[str, str]) -> None:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(self._copy, names.values(), names))
+
     def delete(self, names: list[str]) -> None:
         def delete_one(name: str) -> None:
             with suppress(FileNotFoundError):
@@ -122,8 +126,7 @@ class ObjectStorage(ABC):
 
     def publish(self, folder: str, files: Mapping[str, str]) -> None:
         wanted, found = {f"{folder}/{file}": name for file, name in files.items()}, self.sizes(f"{folder}/")
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda copy: self._copy(wanted[copy], copy), wanted.keys() - found.keys()))
+        self.copy({copy: name for copy, name in wanted.items() if copy not in found})
         self.delete(list(found.keys() - wanted.keys()))
 
     def url(self, name: str) -> str:

@@ -46,6 +46,9 @@ class Storage(Protocol):
 
     def move(self, name: str, to: str) -> None: ...
 
+    def copy(self, names: Mapping[str, str]) -> None:
+        """Give each name the bytes of the one that it maps to. Deleting either leaves the other."""
+
     def delete(self, names: list[str]) -> None: ...
 
     def sizes(self, prefix: str) -> dict[str, int]:
@@ -97,12 +100,17 @@ class DiskStorage:
             shutil.copyfileobj(content, file)
 
     def adopt(self, name: str, path: Path) -> None:
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())
+        _sync_file(path)
         self._rename(path, name)
 
     def move(self, name: str, to: str) -> None:
         self._rename(self._root / name, to)
+
+    def copy(self, names: Mapping[str, str]) -> None:
+        for to, name in names.items():
+            fresh = self._root / ".scratch" / uuid.uuid4().hex
+            self._link(name, fresh)
+            self._rename(fresh, to)
 
     def delete(self, names: list[str]) -> None:
         for name in names:
@@ -166,11 +174,7 @@ class DiskStorage:
         fresh = self._root / ".scratch" / uuid.uuid4().hex
         fresh.mkdir()
         for file, name in files.items():
-            (fresh / file).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                os.link(self._root / name, fresh / file)
-            except OSError:  # Some network file systems have no hard links.
-                shutil.copyfile(self._root / name, fresh / file)
+            self._link(name, fresh / file)
         self._make(target.parent)
         with suppress(FileNotFoundError):
             target.rename(fresh.with_suffix(".old"))
@@ -183,6 +187,14 @@ class DiskStorage:
 
     def attach(self, connection: "DuckDBPyConnection") -> None:
         """DuckDB reads a disk by itself."""
+
+    def _link(self, name: str, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(self._root / name, path)
+        except OSError:  # Some network file systems have no hard links.
+            shutil.copyfile(self._root / name, path)
+            _sync_file(path)
 
     def _is_published(self, folder: str, files: Mapping[str, str]) -> bool:
         try:
@@ -240,6 +252,11 @@ def _fault_in_path(folder: Path) -> str | None:
         return "that is not UTF-8"
     # The others must be escaped, which makes the path a glob, and a glob is split at a backslash.
     return 'that has both a backslash and one of "*?["' if "\\" in text and set("*?[") & set(text) else None
+
+
+def _sync_file(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 def _sync_folder(folder: Path) -> None:

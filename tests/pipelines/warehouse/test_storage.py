@@ -42,6 +42,31 @@ def test_names_are_kept_moved_and_deleted(anywhere):
     assert (storage.exists(), storage.sizes("inbox/")) == (True, {})
 
 
+def test_a_copy_replaces_what_had_its_name_and_goes_without_its_source(anywhere):
+    storage = Warehouse(anywhere).storage
+    for name in ("data/a", "data/b"):
+        storage.put(name, io.BytesIO(name.encode()))
+    for name in ("data/a", "data/a", "data/b"):
+        storage.copy({"iceberg/t/copy": name})
+        assert storage.read("iceberg/t/copy") == name.encode()
+    with pytest.raises(FileNotFoundError):
+        storage.copy({"iceberg/t/other": "data/missing"})
+    storage.delete(["iceberg/t/copy"])
+    assert (storage.sizes("iceberg/"), storage.read("data/a"), storage.read("data/b")) == ({}, b"data/a", b"data/b")
+
+
+def test_a_disk_without_hard_links_gets_real_copies(warehouse, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr("os.link", refuse)
+    storage = Warehouse(warehouse).storage
+    storage.put("data/a", io.BytesIO(b"rows"))
+    storage.copy({"iceberg/t/a": "data/a"})
+    assert storage.read("iceberg/t/a") == b"rows"
+    assert not (warehouse / "iceberg/t/a").samefile(warehouse / "data/a")
+
+
 def test_a_file_too_large_for_one_request_is_stored_and_published(anywhere):
     storage, content = Warehouse(anywhere).storage, random.Random(0).randbytes(11 << 20)
     with storage.writing() as scratch:
