@@ -15,7 +15,7 @@ from nodeledger.maintain.verify import check_rows
 from nodeledger.publish import parquet
 from nodeledger.tables import OF_KINDS, TABLES
 from nodeledger.times import rfc3339
-from nodeledger.warehouse import failure
+from nodeledger.warehouse import failure, iceberg_copies
 from nodeledger.warehouse.engine import literal, scalar, timestamp
 from nodeledger.warehouse.location import Checkout, Location, Warehouse
 from nodeledger.warehouse.manifest import DataFile, Forgotten, Loss, Prune
@@ -114,7 +114,7 @@ class _Run:
         storage = tx.warehouse.storage
         if copies := _damaged_copies(tx):
             self._did(f"Replaced the damaged {' and '.join(copies)}.")
-            change.afterwards.append(lambda: storage.delete(copies))
+            change.afterwards.append(lambda: _replace_copies(tx, copies))
         if self._result.done or self._result.lost:
             change.afterwards.append(lambda: failure.clear(storage))
         return self._result
@@ -188,13 +188,22 @@ def _go_on_without(tx: Transaction, loss: Loss) -> None:
         tx.set_current(tx.connection, child.name, f"select * from ({rows}) semi {joined}")
 
 
-def _damaged_copies(tx: Transaction) -> list[str]:
-    """Files of parquet/ with the right name and size are not published again, whatever they hold."""
-    files = {file.name: file for group in tx.manifest.files.values() for file in group}
-    present = tx.warehouse.storage.sizes("parquet/")
-    return [
-        copy
-        for folder, names in parquet.layout(tx.manifest).items()
-        for name, stored in names.items()
-        if (copy := f"{folder}/{name}") in present and not is_intact(tx.warehouse, copy, files[stored])
-    ]
+def _damaged_copies(tx: Transaction) -> dict[str, str]:
+    """Each with its data file. A copy with the right name and size is not made again, whatever it holds."""
+    storage, files = tx.warehouse.storage, {file.name: file for group in tx.manifest.files.values() for file in group}
+    layout = parquet.layout(tx.manifest)
+    copies = {f"{folder}/{file}": name for folder, names in layout.items() for file, name in names.items()}
+    copies |= {iceberg_copies.name_of(name): name for name in files}
+    present = storage.sizes("parquet/") | storage.sizes(iceberg_copies.FOLDER)
+    return {
+        copy: name
+        for copy, name in copies.items()
+        if copy in present and not is_intact(tx.warehouse, copy, files[name])
+    }
+
+
+def _replace_copies(tx: Transaction, copies: dict[str, str]) -> None:
+    """Not left to publishing, since a repair may have no config that names the Iceberg catalog."""
+    live = tx.manifest.file_names()
+    tx.warehouse.storage.delete(list(copies))
+    tx.warehouse.storage.copy({copy: name for copy, name in copies.items() if name in live})

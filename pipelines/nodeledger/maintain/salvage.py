@@ -17,7 +17,7 @@ import msgspec
 from nodeledger.errors import NodeledgerError
 from nodeledger.publish.duckdb_file import is_locked
 from nodeledger.tables import TABLES
-from nodeledger.warehouse import commits
+from nodeledger.warehouse import commits, iceberg_copies
 from nodeledger.warehouse.engine import identifier, literal, no_rows, scalar, scan, timestamp
 from nodeledger.warehouse.location import DUCKDB_FILE
 from nodeledger.warehouse.manifest import DataFile, generation
@@ -32,7 +32,8 @@ class _CopyState(msgspec.Struct):
 def same_bytes(tx: Transaction, table: str, file: DataFile) -> str | None:
     """Restore a file from another with its checksum, and name that one."""
     storage = tx.warehouse.storage
-    for name, size in (storage.sizes(f"parquet/{table}/") | storage.sizes(f"data/{table}/")).items():
+    folders = (f"parquet/{table}/", f"data/{table}/", f"{iceberg_copies.FOLDER}{table}/")
+    for name, size in (each for folder in folders for each in storage.sizes(folder).items()):
         if size == file.size and is_intact(tx.warehouse, name, file):
             path = tx.temporary("parquet")
             with storage.open(name) as source, path.open("wb") as target:

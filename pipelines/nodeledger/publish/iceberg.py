@@ -1,4 +1,4 @@
-"""Publishing a commit as Iceberg tables over the warehouse's own files.
+"""Publishing a commit as Iceberg tables over copies of the warehouse's files.
 
 PyIceberg runs in a process of its own. Its catalogs have no common timeout, and only a process can be ended in the
 middle of a call. Its logs, which may quote the catalog's secrets, go nowhere.
@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from nodeledger.config import Iceberg
 from nodeledger.publish.iceberg_plan import CONNECTED, Answer, Plan, WantedTable
 from nodeledger.tables import SUMMARIES
 from nodeledger.times import now, parse_age
-from nodeledger.warehouse import catalog, iceberg_records
+from nodeledger.warehouse import catalog, iceberg_copies, iceberg_records
 from nodeledger.warehouse.iceberg_records import Snapshots
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
@@ -30,11 +31,17 @@ def publish(warehouse: Warehouse, manifest: Manifest, settings: Iceberg) -> None
     if url.startswith("az://"):
         cause = "Iceberg's readers do not know az://. Give [iceberg] the warehouse's abfss:// URL as its location."
         return iceberg_records.record_failure(storage, cause)
+    stored = list(_tables(manifest))
+    try:
+        # Here and not in PyIceberg's process, whose timeout a large file could outlast at every try.
+        iceberg_copies.make(storage, (file for table in stored for file in table.files))
+    except OSError as error:
+        return iceberg_records.record_failure(storage, f"copying files to {iceberg_copies.FOLDER} gave {error}.")
     earlier, known = iceberg_records.records(storage), Snapshots()
     for record in (record for record in earlier if record.is_done):
         with suppress(OSError):
             known |= iceberg_records.read(storage, record)
-    tables, expire_before = list(_tables(manifest)), now() - parse_age(settings.expire_after)
+    tables, expire_before = list(map(_over_copies, stored)), now() - parse_age(settings.expire_after)
     plan = Plan(
         settings,
         location,
@@ -71,6 +78,11 @@ def _tables(manifest: Manifest) -> Iterator[WantedTable]:
         if "stale_after" in docs:
             docs["stale_after_seconds"] = f"In seconds. {docs['stale_after']}"
         yield WantedTable(name, view.doc, docs, manifest.files[name])
+
+
+def _over_copies(table: WantedTable) -> WantedTable:
+    files = [replace(file, name=iceberg_copies.name_of(file.name)) for file in table.files]
+    return replace(table, files=files)
 
 
 def _run(plan: Plan) -> tuple[Answer, bool]:

@@ -17,13 +17,14 @@ class WantedTable(Struct):
     doc: str
     column_docs: dict[str, str]
     files: list[DataFile]
+    """Under the names of their copies."""
 
 
 class Plan(Struct):
     settings: Iceberg
     warehouse: str
     url: str
-    """What comes before a data file's name, for the engines that read it."""
+    """What comes before a file's name, for the engines that read it."""
     generation: int
     last_scrub: int
     schema_digest: str

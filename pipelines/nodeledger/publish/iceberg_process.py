@@ -19,10 +19,11 @@ def carry_out(plan: Plan, output: IO[bytes]) -> Answer:
         faulthandler.dump_traceback_later(plan.settings.timeout, exit=True)
 
     step, snapshots = "connecting", Snapshots()
+    refusal: str | None = None
     try:
         from pyiceberg.catalog import load_catalog
 
-        from nodeledger.publish.iceberg_tables import Publisher
+        from nodeledger.publish.iceberg_tables import Misplaced, Publisher
 
         note_progress()
         properties = _properties(plan.settings.catalog)
@@ -35,12 +36,15 @@ def carry_out(plan: Plan, output: IO[bytes]) -> Answer:
         publisher = Publisher(catalog, plan, note_progress)
         for table in plan.tables:
             step = f"publishing {table.name}"
-            snapshots |= publisher.publish(table)
+            try:
+                snapshots |= publisher.publish(table)
+            except Misplaced as error:  # The tables that follow may be as dangerous.
+                refusal = refusal or str(error)
     except NodeledgerError as error:
         return Answer(failure=str(error))
     except Exception as error:
         return Answer(failure=f"{step} gave {_without_secrets(error)}")
-    return Answer(snapshots)
+    return Answer(snapshots, refusal)
 
 
 def _properties(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:

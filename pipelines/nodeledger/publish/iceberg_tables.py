@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyiceberg.catalog import Catalog
+from pyiceberg.catalog import Catalog, MetastoreCatalog
 from pyiceberg.exceptions import CommitFailedException, NoSuchTableError, TableAlreadyExistsError
 from pyiceberg.io.pyarrow import (
     compute_statistics_plan,
@@ -18,10 +18,11 @@ from pyiceberg.manifest import DataFileContent, FileFormat
 from pyiceberg.table import Table, TableProperties, Transaction
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.snapshots import Snapshot
-from pyiceberg.table.update.snapshot import ExpireSnapshots
+from pyiceberg.table.update.snapshot import ExpireSnapshots, ManageSnapshots
 from pyiceberg.typedef import Record
 
 from nodeledger.errors import NodeledgerError
+from nodeledger.publish.iceberg_places import overlapped
 from nodeledger.publish.iceberg_plan import Plan, WantedTable
 from nodeledger.warehouse.iceberg_records import Snapshots
 from nodeledger.warehouse.location import Warehouse
@@ -29,8 +30,10 @@ from nodeledger.warehouse.manifest import DataFile
 
 _TRIES = 4
 _WAREHOUSE, _COMMIT, _SCRUB, _SCHEMA = (f"nodeledger.{name}" for name in ("warehouse", "commit", "scrub", "schema"))
+_NAMES_COPIES = "nodeledger.names-copies"
 _PROPERTIES = {
-    # The files are the warehouse's own. Without this, an engine's DROP TABLE or clean-up would delete them.
+    _NAMES_COPIES: "true",
+    # The loader deletes old files. An engine's clean-up would not know which of them a later commit names again.
     "gc.enabled": "false",
     # A retry would be made from what the table held before. `publish` starts again instead.
     "commit.retry.num-retries": "0",
@@ -39,6 +42,10 @@ _PROPERTIES = {
     # A column's lowest and highest text would outlast a scrub in the metadata. Only the cluster and times have them.
     "write.metadata.metrics.default": "counts",
 }
+
+
+class Misplaced(NodeledgerError):
+    """The catalog puts a table where deleting its folder would harm the warehouse."""
 
 
 class Publisher:
@@ -68,41 +75,66 @@ class Publisher:
             table = self._catalog.load_table(name)
         except NoSuchTableError:
             properties = _PROPERTIES | {_WAREHOUSE: plan.url, _SCRUB: str(plan.last_scrub)}
-            return self._catalog.create_table(name, self._schema(wanted), properties=properties)
+            schema = self._schema(wanted)
+            if isinstance(self._catalog, MetastoreCatalog):  # Not every REST catalog can say this beforehand.
+                self._check_place(name, self._catalog.create_table_transaction(name, schema).table_metadata.location)
+            table = self._catalog.create_table(name, schema, properties=properties)
         if table.properties.get(_WAREHOUSE) != plan.url:
+            way_out = "drop the tables"
+            if _WAREHOUSE in table.properties and _NAMES_COPIES not in table.properties:
+                way_out = "unregister the tables. Release 0.2.0 made them, and a purge would delete that other data/"
             raise NodeledgerError(
                 f"the table {name} is not of the warehouse at {plan.url}, so it was left alone. Choose another "
-                "namespace or, if the warehouse has moved, drop the tables."
+                f"namespace or, if the warehouse has moved, {way_out}."
             )
+        try:
+            self._check_place(name, table.location())
+        except Misplaced:
+            self._catalog.drop_table(name)  # This deletes no file, as the next drop might.
+            raise
         return table
 
+    def _check_place(self, name: str, location: str) -> None:
+        if folder := overlapped(location, self._plan.url, self._plan.warehouse):
+            raise Misplaced(
+                f"the table {name} is left out of the catalog, because its folder would overlap the warehouse's "
+                f"{folder}, which dropping it could delete. Give the catalog or the namespace another place."
+            )
+
     def _update(self, table: Table, wanted: WantedTable) -> None:
-        plan, current, before = self._plan, table.current_snapshot(), table.snapshots()
+        plan, before = self._plan, table.snapshots()
         is_scrubbed = table.properties.get(_SCRUB) != str(plan.last_scrub)
-        if is_scrubbed and (refs := table.refs().keys() - {"main"}):
-            with table.manage_snapshots() as snapshots:
-                for name in refs:
-                    snapshots.remove_tag(name)
+        # A purge also deletes the files that a snapshot lists as deleted, so the new one must have no parent.
+        starts_again = is_scrubbed or self._may_name_data(table)
+        parent = None if starts_again else table.current_snapshot()
         files = {file.name: file for file in wanted.files if file.rows}
-        is_changed = files.keys() != set(self._names(table, current) if current else ())
+        is_changed = files.keys() != set(self._names(table, parent) if parent else ())
         is_redeclared = table.properties.get(_SCHEMA) != plan.schema_digest
-        if not (is_changed or is_redeclared or is_scrubbed or self._expired(table.metadata, is_scrubbed)):
+        if not (is_changed or is_redeclared or starts_again or self._expired(table.metadata, starts_again)):
             return
         with table.transaction() as transaction:
+            if starts_again:
+                with ManageSnapshots(transaction) as snapshots:
+                    for name in table.refs():
+                        snapshots.remove_branch(name)  # It removes a tag too.
             if is_redeclared:
                 _set_columns(transaction, self._schema(wanted))
             if is_changed:
-                self._set_files(table, transaction, files)
-            if expired := self._expired(transaction.table_metadata, is_scrubbed):
+                self._set_files(transaction, _files(table, parent) if parent else [], files)
+            if expired := self._expired(transaction.table_metadata, starts_again):
                 ExpireSnapshots(transaction).by_ids(expired).commit()
-            numbers = {_COMMIT: str(plan.generation), _SCRUB: str(plan.last_scrub)}
-            transaction.set_properties({"comment": wanted.doc, _SCHEMA: plan.schema_digest, **numbers})
+            state = {_COMMIT: str(plan.generation), _SCRUB: str(plan.last_scrub), _NAMES_COPIES: "true"}
+            transaction.set_properties({"comment": wanted.doc, _SCHEMA: plan.schema_digest, **state})
         self._delete_metadata(table, [snapshot for snapshot in before if snapshot.snapshot_id in expired])
 
-    def _set_files(self, table: Table, transaction: Transaction, files: dict[str, DataFile]) -> None:
+    def _may_name_data(self, table: Table) -> bool:
+        """Release 0.2.0 named the files of data/. After a return to it, it did so in tables that have the property."""
+        names = (name for snapshot in table.snapshots() for name in self._names(table, snapshot))
+        return _NAMES_COPIES not in table.properties or any(name.startswith("data/") for name in names)
+
+    def _set_files(self, transaction: Transaction, old: list[IcebergFile], files: dict[str, DataFile]) -> None:
         """One snapshot drops and adds. `add_files` and a delete would be two, and the first would count rows twice."""
-        current = table.current_snapshot()
-        had = {self._name(file): file for file in _files(table, current)} if current else {}
+        had = {self._name(file): file for file in old}
         with transaction.update_snapshot({_COMMIT: str(self._plan.generation)}).overwrite() as snapshot:
             for name in had.keys() - files.keys():
                 snapshot.delete_data_file(had[name])
@@ -126,12 +158,12 @@ class Publisher:
             **statistics.to_serialized_dict(),
         )
 
-    def _expired(self, metadata: TableMetadata, is_scrubbed: bool) -> list[int]:
+    def _expired(self, metadata: TableMetadata, starts_again: bool) -> list[int]:
         """A snapshot's age counts from when the next took its place. One that a user has tagged stays."""
         limit = self._plan.expire_before.timestamp() * 1000
         kept = {ref.snapshot_id for ref in metadata.refs.values()}
         ordered = sorted(metadata.snapshots, key=lambda snapshot: snapshot.sequence_number or 0)
-        old = ordered if is_scrubbed else [one for one, after in pairwise(ordered) if after.timestamp_ms < limit]
+        old = ordered if starts_again else [one for one, after in pairwise(ordered) if after.timestamp_ms < limit]
         return [snapshot.snapshot_id for snapshot in old if snapshot.snapshot_id not in kept]
 
     def _delete_metadata(self, table: Table, expired: list[Snapshot]) -> None:

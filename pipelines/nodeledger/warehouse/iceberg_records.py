@@ -1,4 +1,4 @@
-"""status/iceberg/: which data files Iceberg snapshots may name, and how far the catalog has come.
+"""status/iceberg/: which files Iceberg snapshots may name, and how far the catalog has come.
 
 A load with no config cannot ask the catalog, so this is kept in the warehouse. Before the catalog is changed, a
 *started* record lists the files that it is about to name. Afterwards, a *done* record lists each live snapshot's.
@@ -21,7 +21,7 @@ _FAILURE = f"{FOLDER}failure.txt"
 _NAME = re.compile(rf"{FOLDER}(\d+)-(\d+)-\w+\.(started|done)\.json")
 
 Snapshots = dict[str, list[str]]
-"""The names of the data files of each Iceberg snapshot, by its id."""
+"""The names of each Iceberg snapshot's files, by its id. Release 0.2.0 named files of data/, and not their copies."""
 
 
 class Record(NamedTuple):

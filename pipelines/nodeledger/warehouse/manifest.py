@@ -15,7 +15,7 @@ from nodeledger.warehouse.inbox import INBOX_FORMAT
 FORMAT = 3
 _TICK = timedelta(milliseconds=100)
 Span = Literal["current", "load", "day", "month"]
-_DATA_FILE = re.compile(r"(?:data|parquet)/[^/]+/(?:current|\d{4}-\d\d-\d\d)-(\d+)-[0-9a-f]{16}\.parquet")
+_DATA_FILE = re.compile(r"(?:data|parquet|iceberg)/[^/]+/(?:current|\d{4}-\d\d-\d\d)-(\d+)-[0-9a-f]{16}\.parquet")
 
 
 class DataFile(Struct, frozen=True, omit_defaults=True):
@@ -185,5 +185,5 @@ def for_scan(files: list[DataFile]) -> list[DataFile]:
 
 
 def generation(name: str) -> int:
-    """The generation that a file of data/ or parquet/ was written for, or 0 if nodeledger did not write it."""
+    """The generation that a data file or a copy of it was written for, or 0 if nodeledger did not write it."""
     return int(match[1]) if (match := _DATA_FILE.fullmatch(name)) else 0

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from nodeledger.warehouse import iceberg_records
+from nodeledger.warehouse import iceberg_copies, iceberg_records
 from nodeledger.warehouse.manifest import Forgotten, Manifest, Prune
 from nodeledger.warehouse.storage import Storage
 
@@ -13,9 +13,10 @@ FEED_PERIOD = timedelta(days=7)
 
 
 def needed_files(storage: Storage, manifest: Manifest, time: datetime) -> set[str]:
-    """Every data file that must still exist. The sweep deletes the others."""
+    """Every file of data/ and iceberg/ that must stay. The sweep deletes the others."""
     in_grace = {name for name, at in manifest.superseded.items() if time - at < GRACE}
-    return manifest.file_names() | in_grace | iceberg_records.named_files(storage)
+    kept = manifest.file_names() | in_grace
+    return kept | set(map(iceberg_copies.name_of, kept)) | iceberg_records.named_files(storage)
 
 
 def undoable(manifest: Manifest, time: datetime) -> list[Prune]:

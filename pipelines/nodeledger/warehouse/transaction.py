@@ -14,7 +14,7 @@ import xxhash
 from nodeledger.errors import NodeledgerError
 from nodeledger.tables import HISTORY, TABLES
 from nodeledger.times import now
-from nodeledger.warehouse import partitions
+from nodeledger.warehouse import iceberg_copies, partitions
 from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, open_engine, scan, timestamp
 from nodeledger.warehouse.location import Checkout, Damaged, NoWarehouse, Warehouse
 from nodeledger.warehouse.manifest import DataFile, Span, for_scan, generation
@@ -279,9 +279,11 @@ class Transaction:
         storage, manifest = self.warehouse.storage, self.manifest
         # On a disk no other writer is at work, and what a restored backup brought along may hold a scrubbed value.
         is_thorough = storage.folder is not None and manifest.last_scrub == manifest.generation
-        unneeded = storage.sizes("data/").keys() - needed_files(storage, manifest, now())
-        written = {name: generation(name) for name in unneeded if generation(name)}
-        storage.delete([name for name in written if is_thorough or written[name] <= manifest.generation])
+        for folder in ("data/", iceberg_copies.FOLDER):  # Until a data file is gone, a slow writer may still copy it.
+            found = storage.sizes(folder).keys()
+            unneeded = found - needed_files(storage, manifest, now()) if found else ()
+            written = {name: generation(name) for name in unneeded if generation(name)}
+            storage.delete([name for name in written if is_thorough or written[name] <= manifest.generation])
 
     def _took_place(self) -> bool:
         """A PUT whose answer is lost is sent again, and then conflicts with itself. The work must not be done twice."""

@@ -52,7 +52,7 @@ def lake(tmp_path):
 
 
 @pytest.mark.slow
-def test_every_table_is_published_in_place_with_its_comments(cli, warehouse, lake):
+def test_every_table_is_published_with_its_comments(cli, warehouse, lake):
     write_config(lake, uri="sqlite:///lake/catalog.db")
     for at in (0, 1):
         snapshot(warehouse, at)
@@ -140,7 +140,8 @@ def test_scrub_exits_3_while_the_catalog_is_down_and_the_next_load_finishes_it(c
     write_config(lake)
     assert "warning" not in cli("load").stderr
     assert not any(file.exists() for file in named)
-    assert [len(lake.table(name).snapshots()) for name in ("labels_history", "nodes_history")] == [1, 1]
+    assert {file.name for file in warehouse.glob("iceberg/*/*")} <= {file.name for file in warehouse.glob("data/*/*")}
+    assert [len(lake.table(name).snapshots()) for name in ("labels_history", "nodes_history")] == [0, 1]
     lake.assert_shows(warehouse, "labels_history", "nodes_history")
     assert holders(lake.folder, warehouse) == []
     assert cli("scrub", "token").exit_code == 0

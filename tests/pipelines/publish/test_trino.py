@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from pyiceberg.catalog import load_catalog
 
 import nodeledger
 from nodeledger.analytics.connection import Reader
@@ -49,17 +50,17 @@ def served(tmp_path_factory, request):
         for example, real in (("host/db", address), ("=user", f"={user}"), ("s3://bucket/lake", catalog["warehouse"])):
             properties = properties.replace(example, real)
         with trino_server(folder, properties) as query:
-            yield warehouse, query
+            yield warehouse, query, config
 
 
 def test_the_manuals_queries_give_the_same_rows_as_nodeledger_sql(served):
-    warehouse, query = served
+    warehouse, query, _ = served
     for theirs, ours in zip(re.findall(r"```sql\n(.*?)```", PAGE, re.DOTALL), AS_IN_THE_MANUAL, strict=True):
         assert comparable(query(theirs)) == comparable(rows(warehouse, ours)) != []
 
 
 def test_every_column_of_every_table_has_as_many_values(served):
-    warehouse, query = served
+    warehouse, query, _ = served
     stored = {name: table.name for name, (table, is_whole) in relations().items() if is_whole}
     with Reader(warehouse) as reader:
         for name in (*stored, *SUMMARIES):
@@ -70,15 +71,25 @@ def test_every_column_of_every_table_has_as_many_values(served):
 
 
 def test_lists_times_and_comments_arrive(served):
-    warehouse, query = served
+    warehouse, query, _ = served
     sql = "select names[1], sum(size_bytes), max(valid_to) from {}images_history group by 1"
     assert comparable(query(sql.format("lake.nodeledger."))) == comparable(rows(warehouse, sql.format("")))
     described = [(row[0], row[3]) for row in query("describe lake.nodeledger.nodes_history")]
     assert described == [(column.name, column.doc) for column in TABLES["nodes"].columns]
 
 
-def test_dropping_a_table_deletes_no_history(served):
-    warehouse, query = served
-    files = set(warehouse.glob("data/taints/*"))
+@pytest.mark.parametrize("may_delete", ["false", "true"])
+def test_dropping_a_table_deletes_no_history_and_a_load_brings_it_back(served, may_delete):
+    """With this catalog Trino heeds `gc.enabled`. Turning it on stands for a catalog that purges regardless."""
+    warehouse, query, config = served
+    properties = dict(config.iceberg.catalog)
+    table = load_catalog(properties.pop("name"), **properties).load_table("nodeledger.taints_history")
+    table.transaction().set_properties({"gc.enabled": may_delete}).commit_transaction()
+    named = [Path(task.file.file_path.removeprefix("file://")) for task in table.scan().plan_files()]
+    files = {file: file.read_bytes() for file in warehouse.glob("data/taints/*")}
     query("drop table lake.nodeledger.taints_history")
-    assert set(warehouse.glob("data/taints/*")) == files
+    assert {file.exists() for file in named} == {may_delete == "false"}
+    assert {file: file.read_bytes() for file in warehouse.glob("data/taints/*")} == files
+    load(warehouse, config)
+    sql = "select key, count(*) from {}taints_history group by 1"
+    assert comparable(query(sql.format("lake.nodeledger."))) == comparable(rows(warehouse, sql.format(""))) != []
