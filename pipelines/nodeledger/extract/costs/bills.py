@@ -21,6 +21,8 @@ _OPTIONAL = ("ChargeCategory", "ResourceType", "x_SkuDetails", "SkuId", "ChargeC
 _COLUMNS = dict.fromkeys((*_REQUIRED, *_OPTIONAL, "CommitmentDiscountId", "PricingCategory"), ())
 _NOT_FOCUS = "Export the bill in the FOCUS format, with resource ids."
 _CATEGORIES = ("", "usage", "purchase", "tax", "credit", "adjustment")
+_CLASSES = ("", "correction", "regular", "standard")
+"""FOCUS leaves the class of an ordinary row empty. The last two say the same."""
 _LONGEST_CHARGE = timedelta(days=366)
 _EXPONENT = re.compile(r"(?<=\d)e[-+]?\d+", re.IGNORECASE)
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
@@ -98,6 +100,8 @@ class Export:
                 if (start, end) not in self._spans:
                     self._spans[start, end] = self._span(line, start, end)
                 sku, charge_class, billed, commitment, pricing = rest
+                if charge_class.lower() not in _CLASSES:
+                    raise self._sheet.refusal(line, "ChargeClass", charge_class, f"is not Correction. {_NOT_FOCUS}")
                 is_known = cost or commitment or pricing.lower() == "committed" or _is_zero(billed)
                 is_correction = charge_class.lower() == "correction"
                 yield Charge(period, key, *self._spans[start, end], sku, is_correction, cost if is_known else None)

@@ -63,6 +63,7 @@ def test_csv_gzip_parquet_and_a_spreadsheets_copy_give_the_same_charges():
         ({"ChargePeriodEnd": "2026-01-01"}, "is not within a year after its start"),
         ({"BillingAccountId": "1.23457E+11"}, "was rounded by a spreadsheet"),
         ({"BillingCurrency": ""}, "the BillingCurrency is not a code"),
+        ({"ChargeClass": "Korrektur"}, "is not Correction"),
         ({"ChargeCategory": "Nutzung"}, "is not one of FOCUS's"),
     ],
 )
