@@ -15,11 +15,10 @@ from nodeledger.warehouse.location import Warehouse
 from tests.support.faulty import page
 from tests.support.nodes import load, load_early, node, put, rows
 
-FUTURE = datetime(9999, 12, 31, 12, tzinfo=UTC)
 
-
-@pytest.fixture(scope="module")
-def slipped(tmp_path_factory):
+@pytest.fixture(scope="module", params=["next month", "the last day"])
+def slipped(tmp_path_factory, request):
+    future = now() + timedelta(days=30) if request.param == "next month" else datetime(9999, 12, 31, 12, tzinfo=UTC)
     folder = tmp_path_factory.mktemp("future") / "warehouse"
     for cluster, age in (("stale", 72), ("fresh", 0)):
         for hours, names in ((2, "a"), (1, "ab"), (0, "ab")):
@@ -30,9 +29,9 @@ def slipped(tmp_path_factory):
                 [node(name, ready=str(name != "b")) for name in names],
             )
     for cluster in ("stale", "fresh", "only"):
-        put(folder, cluster, FUTURE, [node("a"), node("c")])
-    put(folder, "fresh", FUTURE, [{"metadata": {"name": "kata"}, "handler": "kata"}], kind="RuntimeClass")
-    put(folder, "fresh", FUTURE + timedelta(hours=1), status="failed", error_class="timeout")
+        put(folder, cluster, future, [node("a"), node("c")])
+    put(folder, "fresh", future, [{"metadata": {"name": "kata"}, "handler": "kata"}], kind="RuntimeClass")
+    put(folder, "fresh", future + timedelta(hours=1), status="failed", error_class="timeout")
     assert not load_early(folder).set_aside
     return folder
 
@@ -75,6 +74,16 @@ def test_the_latest_state_of_every_kind_is_the_last_true_one(slipped, cli):
     assert rows(slipped, published) == [(2, 1)]
     result = cli("check", "not_ready", "--cluster", "fresh", "--dry-run", "-o", "json", "--warehouse", slipped)
     assert (result.exit_code, [found["node_name"] for found in json.loads(result.stdout)]) == (4, ["b"])
+
+
+def test_commands_and_reports_about_the_present_show_the_last_true_state(slipped, cli):
+    def printed(*command):
+        return json.loads(cli(*command, "--cluster", "fresh", "-o", "json", "--warehouse", slipped).stdout)
+
+    assert [item["metadata"]["name"] for item in printed("get", "nodes")["items"]] == ["a", "b"]
+    exposed = printed("report", "exposure", "--component", "kubelet", "--affected", "<9")
+    assert sorted((row["node_name"], row["ongoing"]) for row in exposed) == [("a", True), ("b", True)]
+    assert rows(slipped, "from node_departures") == []
 
 
 def test_a_snapshot_from_a_clock_that_is_ahead_waits_until_its_time_and_hides_no_other(faulty, cli, monkeypatch):

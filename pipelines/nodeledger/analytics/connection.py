@@ -4,13 +4,13 @@ import tempfile
 import uuid
 from functools import partial
 
-from nodeledger.tables import HISTORY, Table
+from nodeledger.tables import HISTORY, OF_KINDS, Table
 from nodeledger.warehouse import catalog, confirmations, landmarks
 from nodeledger.warehouse.confirmations import Confirmation
 from nodeledger.warehouse.engine import Connection, literal, open_engine, scan, timestamp
 from nodeledger.warehouse.location import Location, Warehouse
 from nodeledger.warehouse.manifest import DataFile, for_scan
-from nodeledger.warehouse.stored import latest_state, stored_rows
+from nodeledger.warehouse.stored import has_future, latest_state, stored_rows, until_now
 
 
 class Reader:
@@ -64,6 +64,8 @@ class Reader:
 
     def _files_ending_after_moment(self, table: Table) -> str:
         """DuckDB applies a filter on the file's name before it opens the file, so T_at never fetches older ones."""
+        if has_future(self.manifest):
+            return f"({self._source(table, True)})"
         files = self._files(table.name)
         ends = ", ".join(timestamp(file.high) if file.high else "'infinity'::timestamptz" for file in files)
         names = ", ".join(literal(file.name.rpartition("/")[2]) for file in files)
@@ -75,7 +77,10 @@ class Reader:
         return [*self.manifest.current(table), *self.manifest.select(table, current=False)]
 
     def _source(self, table: Table, whole: bool) -> str:
-        return self._stored(table, True) if whole else latest_state(self.manifest, partial(self._stored, table))
+        if not whole:
+            return latest_state(self.manifest, table, partial(self._stored, table))
+        rows = self._stored(table, True)
+        return until_now(table, rows) if table.name in OF_KINDS and has_future(self.manifest) else rows
 
     def _stored(self, table: Table, whole: bool) -> str:
         files = for_scan(self._files(table.name)) if whole else self.manifest.current(table.name)

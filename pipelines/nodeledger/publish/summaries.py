@@ -87,7 +87,7 @@ def _install(tx: Transaction, cursor: Connection, since: datetime, clusters: set
         if not whole:
             name = table.name
             return latest_state(
-                tx.manifest, lambda ended: tx.rows(name) if ended else tx.scan(tx.manifest.current(name))
+                tx.manifest, table, lambda ended: tx.rows(name) if ended else tx.scan(tx.manifest.current(name))
             )
         if since == BEGINNING or table.role == "plain":
             return tx.rows(table.name)

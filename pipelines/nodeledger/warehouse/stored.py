@@ -18,17 +18,25 @@ def stored_rows(storage: Storage, manifest: Manifest, table: Table, files: Seque
     return query if had == table.names else with_declared_columns(table, had, query)
 
 
-def latest_state(manifest: Manifest, rows: Callable[[bool], str]) -> str:
-    """A query for a history table's latest state. `rows` gives all of its rows if the flag is set, else the open ones.
+def has_future(manifest: Manifest) -> bool:
+    """Whether the ledger has a time in the future, from release 0.2.0 or a loader whose clock was ahead."""
+    return bool(manifest.select("snapshots", current=False, since=latest_true_time()))
 
-    They are the same unless the ledger has a time in the future, from release 0.2.0 or a loader whose clock was ahead.
-    """
-    latest = latest_true_time()
-    if not manifest.select("snapshots", current=False, since=latest):
-        return rows(False)
-    moment = timestamp(latest)
-    return f"""select * replace (null::timestamptz as valid_to) from ({rows(True)})
-               where valid_from <= {moment} and coalesce(valid_to > {moment}, true)"""
+
+def until_now(table: Table, rows: str) -> str:
+    """All of a table's rows, as they would be if the snapshots of the future were still waiting for their time."""
+    moment = timestamp(latest_true_time())
+    ends = f" replace (case when valid_to <= {moment} then valid_to end as valid_to)" * (table.role == "history")
+    return f"select *{ends} from ({rows}) where {table.start_column} <= {moment}"
+
+
+def latest_state(manifest: Manifest, table: Table, rows: Callable[[bool], str]) -> str:
+    """A query for a history table's latest state. `rows` gives every row if the flag is set, else the open ones."""
+    return (
+        f"select * from ({until_now(table, rows(True))}) where valid_to is null"
+        if has_future(manifest)
+        else rows(False)
+    )
 
 
 def with_declared_columns(table: Table, had: Sequence[str], query: str) -> str:
