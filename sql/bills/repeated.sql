@@ -1,5 +1,6 @@
 -- One row per two parts of the given deliveries that repeat each other: where both charge for one instance, SKU and
--- time, most of the cost is alike. True parts may divide an hour's rows between them, and then the amounts differ.
+-- time, most of the cost is alike, to within a tenth.
+-- True parts may divide an hour's rows between them, and then the amounts differ.
 with by_part as (
     select delivery, part, billing_period, instance_key, sku, starts_at, ends_at, sum(cost) as cost
     from staged
@@ -12,5 +13,5 @@ from by_part as one
 join by_part as other using (delivery, billing_period, instance_key, sku, starts_at, ends_at)
 where one.part < other.part
 group by all
-having 2 * sum(abs(one.cost)) filter (one.cost = other.cost) > sum(abs(one.cost))
+having 2 * sum(abs(one.cost)) filter (10 * abs(one.cost - other.cost) <= abs(one.cost)) > sum(abs(one.cost))
 order by all

@@ -8,7 +8,7 @@ from nodeledger.cli.options import fleet_options, the_config, the_warehouse
 
 @click.command("import-bill")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@click.option("--replace", is_flag=True, help="Go on even if that drops over a quarter of the stored cost it covers.")
+@click.option("--replace", is_flag=True, help="Allow a drop of over a quarter, and replace stored corrections.")
 @click.option("--dry-run", is_flag=True, help="Show the effect on the stored cost, and change nothing.")
 @fleet_options
 def import_bill(paths: tuple[str, ...], replace: bool, dry_run: bool) -> None:
@@ -41,7 +41,8 @@ def import_bill(paths: tuple[str, ...], replace: bool, dry_run: bool) -> None:
         output.info(
             f"Account {period.billing_account}, period from {period.billing_period.date()}: "
             f"{output.count(period.row_count, 'row')} with {period.cost:,.2f} {period.currency}. "
-            f"Its instances {'would' if dry_run else 'now'} cost {period.instance_cost:,.2f}{matched}.",
+            f"The known cost of its instances {'would be' if dry_run else 'is now'} "
+            f"{period.instance_cost:,.2f}{matched}.",
             **period._asdict(),
         )
     for effect in result.effects if result.is_changed else ():
@@ -59,9 +60,12 @@ def import_bill(paths: tuple[str, ...], replace: bool, dry_run: bool) -> None:
         output.warn(
             "No charge matched a node. One will once the warehouse has a snapshot of its instance from that time."
         )
-    for is_estimated, state in ((True, "a cost from the prices only"), (False, "no cost")):
+    for is_estimated, state in ((True, "a cost from the prices only"), (False, "an unknown cost")):
         if names := [f"{n.cluster}/{n.node_name}" for n in result.unbilled if n.is_estimated == is_estimated]:
-            verb = "is in no bill, and has" if len(names) == 1 else "are in no bill, and have"
-            output.warn(f"{output.count(len(names), 'node')} of that time {verb} {state}: {some(names)}.", nodes=names)
+            verb = "has" if len(names) == 1 else "have"
+            counted = output.count(len(names), "node")
+            output.warn(
+                f"{counted} of that time {verb} no charge of known cost, and so {state}: {some(names)}.", nodes=names
+            )
     for warning in result.warnings:
         output.warn(warning)

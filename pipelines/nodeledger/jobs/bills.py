@@ -38,7 +38,7 @@ class BilledPeriod(NamedTuple):
 
 
 class UnbilledNode(NamedTuple):
-    """A node that was there in the time of the charges, and is in no bill for that time."""
+    """A node that was there in the time of the charges, and has no charge of known cost in that time."""
 
     cluster: str
     node_name: str
@@ -76,7 +76,7 @@ def import_bill(
             raise NodeledgerError(f"{', '.join(map(str, found)) or 'No file was given'}: there are no rows to import.")
 
         def work(tx: Transaction, change: Change) -> Stored:
-            change.since, stored = None, store_bill(tx, bill)
+            change.since, stored = None, store_bill(tx, bill, replace=replace)
             for effect in (each for each in stored.effects if each.needs_replace and not replace):
                 if not dry_run:
                     raise NodeledgerError(f"{_drop(effect)} Nothing was imported.")

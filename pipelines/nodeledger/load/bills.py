@@ -9,6 +9,7 @@ from nodeledger.warehouse.engine import scalar
 from nodeledger.warehouse.transaction import Transaction
 
 _MOST_DROPPED = 0.25
+_CORRECTED = "billing_period, instance_key, starts_at, ends_at"
 _TOTALS = {
     "billing_account": "varchar",
     "billing_period": "timestamptz",
@@ -42,7 +43,8 @@ class Stored(NamedTuple):
     unknown_charges: int
 
 
-def store_bill(tx: Transaction, bill: Bill) -> Stored:
+def store_bill(tx: Transaction, bill: Bill, *, replace: bool) -> Stored:
+    """With `replace`, corrections take the place of those stored for the same instance, times and billing period."""
     cursor = tx.connection
     cursor.execute(f"""
         {statement("bills/macros")};
@@ -53,8 +55,14 @@ def store_bill(tx: Transaction, bill: Bill) -> Stored:
         create table imported as from old_bill_charges limit 0
     """)
     totals: dict[Period, tuple[int, float]] = {}
-    for layer in bill.layers:
-        totals |= _add_layer(tx, layer)
+    if replace:
+        every = staged_rows([part for layer in bill.layers for part in layer])
+        cursor.execute(f"""
+            delete from new_bill_charges
+            where is_correction and ({_CORRECTED}) in (select ({_CORRECTED}) from ({every}) where is_correction)
+        """)
+    for number, layer in enumerate(bill.layers, 1):
+        totals |= _add_layer(tx, layer, [part for newer in bill.layers[number:] for part in newer])
     is_changed = False
     for table in ("bills", "bill_charges"):
         old, new = f"(from old_{table})", f"(from new_{table})"
@@ -70,8 +78,11 @@ def store_bill(tx: Transaction, bill: Bill) -> Stored:
     )
 
 
-def _add_layer(tx: Transaction, parts: list[Part]) -> dict[Period, tuple[int, float]]:
-    cursor = tx.connection
+def _add_layer(tx: Transaction, parts: list[Part], newer: list[Part]) -> dict[Period, tuple[int, float]]:
+    cursor, rows = tx.connection, staged_rows(parts)
+    if newer:  # A newer run restates the corrections too.
+        restated = f"select ({_CORRECTED}) from ({staged_rows(newer)})"
+        rows = f"from ({rows}) where not is_correction or ({_CORRECTED}) not in ({restated})"
     totals = ((*period, total.rows, float(total.cost)) for part in parts for period, total in part.totals.items())
     # A spreadsheet drops the zeros that an account's number starts with.
     as_stored = """
@@ -83,7 +94,7 @@ def _add_layer(tx: Transaction, parts: list[Part]) -> dict[Period, tuple[int, fl
         ) on ltrim(billing_account, '0') = number
     """
     cursor.execute(f"""
-        create or replace view staged as {as_stored.format(staged_rows(parts))};
+        create or replace view staged as {as_stored.format(rows)};
         create or replace table totals as
             select billing_account, billing_period, currency, sum(row_count)::bigint as row_count,
                 sum(cost::decimal(38, 9))::double as cost

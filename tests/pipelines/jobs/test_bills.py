@@ -33,9 +33,9 @@ def test_a_bill_may_come_first_twice_in_parts_and_restated(warehouse, cli):
     again = cli("import-bill", "export/2.csv", "export", "copy.csv")
     assert again.stderr.splitlines() == [
         "Account 012345678901, period from 2026-01-01: 5 rows with 11.00 USD. "
-        "Its instances now cost 16.00, of which 12.00 (75%) matched 1 node.",
+        "The known cost of its instances is now 16.00, of which 12.00 (75%) matched 1 node.",
         "The warehouse already held this bill, so nothing changed.",
-        "warning: 1 node of that time is in no bill, and has no cost: c/b.",
+        "warning: 1 node of that time has no charge of known cost, and so an unknown cost: c/b.",
         "warning: copy.csv has the same rows as export/1.csv, so it was passed over.",
     ]
     assert Warehouse(warehouse).manifest().generation == generation
@@ -51,7 +51,7 @@ def test_costs_are_in_the_duckdb_file_follow_a_rename_and_are_verified(warehouse
     Path("prices.csv").write_text("instance_type,price,currency\nb.large,0.5,EUR\n")
     record(warehouse)
     assert (
-        "has a cost from the prices only: c/b"
+        "and so a cost from the prices only: c/b"
         in cli("import-bill", save_bill("b.csv", [charge("i-a", 0, 24, 7)])).stderr
     )
     assert cli("rename", "c", "d").exit_code == 0

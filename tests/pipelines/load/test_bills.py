@@ -103,6 +103,7 @@ def test_a_correction_adds_once_whenever_and_however_often_it_comes(warehouse, t
     assert [total(days()), total(one), total(days() + one), total(days())] == [649] * 4
     assert total(correction(-2, BillingPeriodStart=period, BillingAccountId="7"), one) == 649
     assert [total(another), total(one + one + another), total(one)] == [648, 646, 646]
+    assert [total(days(), replace=True), total(another, replace=True)] == [646, 650]
     assert rows(warehouse, "select sum(unpriced_hours) from node_costs_daily") == [(0,)]
 
 
@@ -162,7 +163,10 @@ def test_a_charge_of_unknown_cost_is_never_free(warehouse, total):
     [
         ("e/old.csv", "e/new.csv", days(1, 6, 6)),
         ("e/old/part_0.csv", "e/new/part_0.csv", [charge("i-a", 5, 6, 1)]),
-        ("e/part_0.csv", "e/part_1.csv", days(1, 6)),
+        ("e/part_0.csv", "e/part_1.csv", days(1, 6, 7.01)),
+        ("e/part_0_0001.csv", "e/part_0_0001 (1).csv", days(1, 6, 5)),
+        ("e/part-00000-aa.csv", "e/part-00000-bb.csv", days(1, 6, 5)),
+        ("e/focus-0127.csv", "e/focus-0131.csv", days(1, 6, 5)),
     ],
 )
 def test_exports_that_overlap_with_no_manifest_are_refused_by_name(warehouse, total, cli, old, new, old_days):
@@ -180,9 +184,9 @@ def test_files_add_up_if_they_are_parts_or_hold_other_skus_or_times(total):
 
 
 def test_the_newest_of_azures_runs_counts_and_an_older_where_it_alone_has_charges(total):
-    azure_run("e/a", "2026-02-03T01:00:00.1234567Z", days(1, 9, 3.5), days(1, 9, 3.5))
-    azure_run("e/b", "2026-02-01T01:00:00Z", days(1, 20, 99) + correction(-1))
-    azure_run("e/c", "2026-02-02T01:00:00Z", days(1, 9, 50) + days(10, 31) + correction(-1))
+    azure_run("e/a", "2026-02-03T01:00:00.1234567Z", days(1, 9, 3.5), days(1, 9, 3.5) + correction(-1))
+    azure_run("e/b", "2026-02-01T01:00:00Z", days(1, 20, 99) + correction(-3))
+    azure_run("e/c", "2026-02-02T01:00:00Z", days(1, 9, 50) + days(10, 31) + correction(-2))
     assert total("e") == 650
     with pytest.raises(nodeledger.NodeledgerError, match=r"also lists .*part_1_0001"):
         total("e/a/part_0_0001.csv")

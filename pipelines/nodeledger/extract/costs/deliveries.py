@@ -17,8 +17,13 @@ from nodeledger.times import parse_time
 
 _ENDING = r"\.(?:csv|csv\.gz|parquet)"
 _EXPORT = re.compile(rf"[^.].*{_ENDING}", re.IGNORECASE)
-_PART = re.compile(rf"(?:(|.*[-_. ])(?:part[-_]?\d.*|0\d\d+(?:\.\w+)?)|\d\d?){_ENDING}", re.IGNORECASE)
-_MANIFEST = re.compile(r"(?!\.).*manifest\.json", re.IGNORECASE)
+# As Azure, Spark, AWS, Oracle and BigQuery number them. Four digits could be a date.
+_PART = re.compile(
+    rf"(?:(|.*[-_. ])(?:part[-_]?(\d{{5}})-[\w.-]+|"
+    rf"part[-_]?(\d+(?:_\d{{4}})?)|(0\d{{4,}})(?:\.\w+)?)|(\d\d?)){_ENDING}",
+    re.IGNORECASE,
+)
+_MANIFEST = re.compile(r"_?[Mm]anifest\.json|[^.].*-Manifest\.json")
 
 
 @dataclass(frozen=True)
@@ -66,12 +71,19 @@ def deliveries(paths: Iterable[str | os.PathLike[str]]) -> list[Delivery]:
         if not any(set(listed.files) & set(other.files) for other in found):
             found.append(listed)
     taken = {file for delivery in found for file in delivery.files}
-    by_series: dict[object, list[Path]] = defaultdict(list)
+    others = _by_name({real: file for real, file in files.items() if file not in taken})
+    return found + sorted(others, key=lambda delivery: -len(delivery.files))
+
+
+def _by_name(files: dict[Path, Path]) -> Iterator[Delivery]:
+    """Where a number comes twice, there are several exports, and no name says which part is of which."""
+    by_series: dict[object, list[tuple[object, Path]]] = defaultdict(list)
     for real, file in files.items():
-        if file not in taken:
-            part = _PART.fullmatch(file.name)
-            by_series[(real.parent, part[1]) if part else real].append(file)
-    return found + [Delivery(tuple(parts)) for parts in sorted(by_series.values(), key=len, reverse=True)]
+        part = _PART.fullmatch(file.name)
+        by_series[(real.parent, part[1]) if part else real].append((part and part.groups(), file))
+    for series in by_series.values():
+        numbers, parts = zip(*series, strict=True)
+        yield from [Delivery(parts)] if len({*numbers}) == len(parts) else (Delivery((part,)) for part in parts)
 
 
 def _files(path: Path) -> list[Path]:
