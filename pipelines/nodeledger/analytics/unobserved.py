@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from nodeledger.analytics.selection import END_OF_TIME, Cluster, Selection
-from nodeledger.kinds import PRIMARY
+from nodeledger.kinds import KINDS, PRIMARY
 from nodeledger.package_data import statement
 from nodeledger.times import CLOCK_SLACK, now, rfc3339
 from nodeledger.warehouse import catalog
@@ -55,10 +55,11 @@ def doubts(
         found.warnings.append(f"retired, so the latest state is empty: {', '.join(selection.names)}")
     seen = [cluster for cluster in selection.clusters if cluster.last_ok_at]
     gaps = found.gaps
+    beside_images = {KINDS[kind].table for kinds in needs if "images" in kinds for kind in kinds if kind in KINDS}
     if start and stop and seen:
         gaps |= _spans(selection, seen, [PRIMARY.name], start, stop)
         # Without pods, the lists of images say as much as they do where pods were never collected.
-        is_pruned = bool(selection.pruned(set(tables) - ({"pods"} if ["images", "Pod"] in needs else set()), stop))
+        is_pruned = bool(selection.pruned(set(tables) - beside_images, stop))
         for cluster in seen:
             cause = next((gap.cause for gap in gaps.get(cluster.name, []) if gap[:2] == (start, stop)), None)
             # A retired cluster is known to have no nodes.
@@ -72,7 +73,7 @@ def doubts(
     for kinds in needs:
         if "images" in kinds:
             _doubt_images(selection, stop, found)
-            if "Pod" in kinds:
+            if "pods" in beside_images:
                 _doubt_pods(selection, stop, found)
             continue
         what = f"{' or '.join(kinds)} not collected"

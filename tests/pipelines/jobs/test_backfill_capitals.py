@@ -29,7 +29,7 @@ OWN = [
 
 def usual():
     labels = {"eks_amazonaws_com_capacityType": "ON_DEMAND", "nvidia_com_gpu_count": "7"}
-    labels |= {"nvidia_com_gpu_product": "80GB-MIG-1g.10gb"}
+    labels |= {"nvidia_com_gpu_product": "a100-80gb-MIG-1g.10gb"}
     return [
         *series("a", BEFORE, taints=["CriticalAddonsOnly"], labels=labels),
         'kube_node_status_addresses{node="a",type="InternalIP",address="10.0.0.1"} 1',

@@ -72,7 +72,7 @@ def test_a_reader_that_has_not_migrated_sees_every_table_and_column(old, run):
 def test_the_first_write_fills_the_new_columns_and_changes_no_document(old, run):
     get = ("get", "nodes", "--cluster", "prod", "--at", "2026-01-05", "-o", "json")
     documents, before = run(*get).stdout, Warehouse(old).manifest().commit_ids
-    assert "must be upgraded" in run("load").stderr
+    assert "was migrated" in run("load").stderr
     assert Warehouse(old).manifest().commit_ids[:-1] == before
     assert run(*get).stdout == documents
     query = """select distinct swap_bytes, extra, is_hard, size_bytes
@@ -188,7 +188,8 @@ def test_a_real_server_through_snapshot_watch_and_dagster(old, run, apiserver, m
 
     def waiting():
         inbox = Warehouse(old).inbox
-        found = [doc for name in inbox.waiting() if "Workspace" in name for doc in inbox.documents(name)]
+        names = [name for name in inbox.waiting() if inbox.attempt(name).kind == "Workspace"]
+        found = [doc for name in names for doc in inbox.documents(name)]
         assert found
         assert b"hunter2" not in b"".join(found)
         return b"".join(found)

@@ -64,7 +64,7 @@ class Capitals:
     def _by_patterns(self, field: str, text: str) -> str:
         """The words that a pattern looks for get their capitals, if that makes it match."""
         for fields, words, matches in self._patterns:
-            if fnmatchcase(field, fields):
+            if fnmatchcase(field, fields) and not matches(text):
                 spelled = text
                 for word in words:
                     spelled = spelled.replace(word.lower(), word)
