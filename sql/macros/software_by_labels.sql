@@ -53,7 +53,7 @@ last_sightings as (
         from endings as e
         join ledger_landmarks() as l on l.cluster = e.cluster and l.taken_at < coalesce(ended_at, 'infinity')
     )
-    where kind = 'Node' and status <> 'failed'
+    where kind = 'Node' and status <> 'failed' and taken_at <= latest_true_time()
     group by cluster, ended_at
 )
 

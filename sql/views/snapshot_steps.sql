@@ -7,5 +7,5 @@ create view snapshot_steps as
 select cluster, taken_at, status, lead(taken_at) over in_turn as next_at, lead(status) over in_turn as next_status,
     source
 from snapshots
-where kind = 'Node' and status in ('ok', 'retired')
+where kind = 'Node' and status in ('ok', 'retired') and taken_at <= latest_true_time()
 window in_turn as (partition by cluster order by taken_at)

@@ -84,6 +84,9 @@ def test_commands_and_reports_about_the_present_show_the_last_true_state(slipped
     exposed = printed("report", "exposure", "--component", "kubelet", "--affected", "<9")
     assert sorted((row["node_name"], row["ongoing"]) for row in exposed) == [("a", True), ("b", True)]
     assert rows(slipped, "from node_departures") == []
+    for source in ("node_lifetimes", "software_exposure", f"'{slipped}/parquet/node_lifetimes/*.parquet'"):
+        latest = f"select max(last_seen_at) = (select max(last_ok_at) from clusters) from {source}"
+        assert rows(slipped, latest) == [(True,)], source
 
 
 def test_a_snapshot_from_a_clock_that_is_ahead_waits_until_its_time_and_hides_no_other(faulty, cli, monkeypatch):

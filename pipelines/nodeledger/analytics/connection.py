@@ -4,7 +4,7 @@ import tempfile
 import uuid
 from functools import partial
 
-from nodeledger.tables import HISTORY, OF_KINDS, Table
+from nodeledger.tables import HISTORY, Table
 from nodeledger.warehouse import catalog, confirmations, landmarks
 from nodeledger.warehouse.confirmations import Confirmation
 from nodeledger.warehouse.engine import Connection, literal, open_engine, scan, timestamp
@@ -79,8 +79,7 @@ class Reader:
     def _source(self, table: Table, whole: bool) -> str:
         if not whole:
             return latest_state(self.manifest, table, partial(self._stored, table))
-        rows = self._stored(table, True)
-        return until_now(table, rows) if table.name in OF_KINDS and has_future(self.manifest) else rows
+        return until_now(self.manifest, table, self._stored(table, True))
 
     def _stored(self, table: Table, whole: bool) -> str:
         files = for_scan(self._files(table.name)) if whole else self.manifest.current(table.name)

@@ -13,7 +13,7 @@ from nodeledger.times import now
 from nodeledger.warehouse import catalog, landmarks
 from nodeledger.warehouse.engine import Connection, literal, scalar, timestamp
 from nodeledger.warehouse.inbox import Attempt
-from nodeledger.warehouse.stored import latest_state
+from nodeledger.warehouse.stored import latest_state, until_now
 from nodeledger.warehouse.transaction import Transaction, end_column
 
 BEGINNING = datetime.min.replace(tzinfo=UTC)
@@ -90,10 +90,11 @@ def _install(tx: Transaction, cursor: Connection, since: datetime, clusters: set
                 tx.manifest, table, lambda ended: tx.rows(name) if ended else tx.scan(tx.manifest.current(name))
             )
         if since == BEGINNING or table.role == "plain":
-            return tx.rows(table.name)
+            return until_now(tx.manifest, table, tx.rows(table.name))
         if table.name == "snapshots":
             return "select * from recent_ledger"
-        return f"select * from ({tx.rows(table.name, born, clusters)}) semi join recent_nodes using (cluster, node_uid)"
+        rows = until_now(tx.manifest, table, tx.rows(table.name, born, clusters))
+        return f"select * from ({rows}) semi join recent_nodes using (cluster, node_uid)"
 
     if since > BEGINNING:
         start = timestamp(since)

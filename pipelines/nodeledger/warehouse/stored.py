@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from nodeledger.tables import Table
+from nodeledger.tables import OF_KINDS, Table
 from nodeledger.times import latest_true_time
 from nodeledger.warehouse.engine import identifier, no_rows, scan, timestamp
 from nodeledger.warehouse.manifest import DataFile, Manifest
@@ -23,8 +23,10 @@ def has_future(manifest: Manifest) -> bool:
     return bool(manifest.select("snapshots", current=False, since=latest_true_time()))
 
 
-def until_now(table: Table, rows: str) -> str:
-    """All of a table's rows, as they would be if the snapshots of the future were still waiting for their time."""
+def until_now(manifest: Manifest, table: Table, rows: str) -> str:
+    """A table's rows, as they would be if the snapshots of the future were still waiting for their time."""
+    if table.name not in OF_KINDS or not has_future(manifest):
+        return rows
     moment = timestamp(latest_true_time())
     ends = f" replace (case when valid_to <= {moment} then valid_to end as valid_to)" * (table.role == "history")
     return f"select *{ends} from ({rows}) where {table.start_column} <= {moment}"
@@ -33,7 +35,7 @@ def until_now(table: Table, rows: str) -> str:
 def latest_state(manifest: Manifest, table: Table, rows: Callable[[bool], str]) -> str:
     """A query for a history table's latest state. `rows` gives every row if the flag is set, else the open ones."""
     return (
-        f"select * from ({until_now(table, rows(True))}) where valid_to is null"
+        f"select * from ({until_now(manifest, table, rows(True))}) where valid_to is null"
         if has_future(manifest)
         else rows(False)
     )
