@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import dashboard, departures, files, history, lake, ledger, pods, prometheus, servers
+from benchmarks import answers, dashboard, files, history, lake, ledger, pods, prometheus, servers
 
 CASES = {
     "dlt": files.beside_dlt,
@@ -21,7 +21,7 @@ CASES = {
     "pods": pods.large_cluster,
     "dumps": files.many_dumps,
     "backfill": prometheus.ninety_days,
-    "departures": departures.with_events,
+    "answers": answers.whole_year,
 }
 
 if unknown := set(sys.argv[1:]) - CASES.keys():

@@ -49,6 +49,7 @@ def build(folder: Path, fleet: Fleet, hours: int = YEAR) -> None:
 
     def work(tx: Transaction, change: Change) -> None:
         change.grace = timedelta()
+        tx.mark_correction()
         add_predecessors(tx, fleet.epoch, hours)
         earlier = f"from ({tx.rows('snapshots')}), range(1, {hours}) as hours(back)"
         tx.append(

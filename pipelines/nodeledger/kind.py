@@ -67,8 +67,8 @@ class Kind:
     table: str
     """Its root table in `schemas/tables/`, whose role says whether the kind has history or is append-only.
 
-    `get` rebuilds a document from the columns' paths, unless `sql/macros/<table>_documents.sql` says how, and shows the
-    plain columns, unless `sql/get/<table>.sql` chooses others.
+    `get` rebuilds a document from the columns' paths, unless `sql/views/<table>_documents.sql` says how, and shows the
+    plain columns, unless `sql/commands/get/<table>.sql` chooses others.
     """
     rows: Callable[[Json, Derive], Rows] | None = None
     """Takes a document apart. By default, each column is filled from its path, and the rest goes to `extra`."""

@@ -146,6 +146,5 @@ OF_KINDS: dict[str, Table] = {}
 PUBLIC: dict[str, Table] = {}
 
 _CATALOG = schema_data("catalog")
-SUMMARIES: list[str] = _CATALOG["summaries"]
 for _name in _CATALOG["tables"]:
     declare_table(_name, schema_data(f"tables/{_name}"))

@@ -9,9 +9,7 @@ with counts as (
         count(*) filter (hours_between(gone_at, confirmed_at) < 1) as in_hour,
         count(*) filter (hours_between(gone_at, confirmed_at) between 1 and 169) as in_week,
         greatest(least(hours_between(first_ok_at, confirmed_at) - 1, 168), 1) as hours_before
-    from node_departures_between(
-        (select min(last_ok_at) - interval 169 hour from clusters where state <> 'retired'), '9999-01-01'
-    )
+    from node_departures
     join cluster_cadence using (cluster)
     semi join (from clusters where state <> 'retired') using (cluster)
     where cause = 'interrupted'

@@ -1,10 +1,15 @@
 -- Which nodes need a look?
 --
 -- recalls: 24h
-select $by cluster, node_name, pool, finding, since, detail, scope.is_stale
-from attention
-join $node_scope as scope using (cluster, node_uid)
-where $match is null or contains(lower(concat_ws(' ', node_name, pool, finding, detail)), lower($match))
-order by $by
+-- shows: cluster node_name pool
+with listed as (
+    from (select * exclude (is_stale) from attention)
+    $join_scope
+    where $match is null or contains(lower(concat_ws(' ', node_name, pool, finding, detail)), lower($match))
+)
+
+select $by cluster, node_name, pool, finding, since, detail, is_stale
+from listed
+order by $order
     list_position(['not_ready', 'flapping', 'gpus_not_allocatable', 'pressure', 'condition', 'stuck_deleting', 'cordoned'], finding),
     cluster, node_name, detail

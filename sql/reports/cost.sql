@@ -1,30 +1,17 @@
 -- What did the nodes cost, and who asked for them?
 --
 -- range: 30d
--- groups: cluster pool provider region zone instance_type capacity_type instance_id day month namespace workload workload_kind
+-- has: day node_name pool zone instance_type capacity_type
+-- groups: namespace workload workload_kind
+-- day: day
 -- by: cluster pool capacity_type
+-- sources: node_costs_daily workload_costs_daily workload_costs
 -- needs: Pod(namespace,workload,workload_kind)
 -- note: The cost leaves out unpriced_hours. To price them, run "nodeledger import-bill", or set prices and run "nodeledger load".
-with costs as (
-    from node_costs_between($start, $stop)
-    where not list_has_any($groups, ['namespace', 'workload', 'workload_kind'])
-    union all by name
-    from workload_costs_between($start, $stop)
-    where list_has_any($groups, ['namespace', 'workload', 'workload_kind'])
-),
-
-chosen as (
-    select
-        * replace (
-            coalesce(provider, 'unknown') as provider,
-            coalesce(region, 'unknown') as region,
-            coalesce(instance_id, 'unknown') as instance_id
-        ),
-        strftime(day, '%Y-%m') as month,
-        share_within(counted_from, possibly_until, scope_from, scope_to) as in_scope
-    from costs
-    join $node_scope using (cluster, node_uid)
-    where share_within(counted_from, possibly_until, scope_from, scope_to) > 0
+with chosen as (
+    select $calendar *, share_of_hours(counted_from, surely_until, possibly_until, scope_from, scope_to) as in_scope
+    from $source
+    $join_scope
 ),
 
 summed as (
@@ -34,6 +21,7 @@ summed as (
         sum(unpriced_hours * in_scope) as unpriced,
         bool_or(is_stale) as is_stale
     from chosen
+    where in_scope > 0
     group by all
 )
 

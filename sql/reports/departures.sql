@@ -1,9 +1,10 @@
 -- Why did nodes go, in each pool on each day?
 --
 -- range: 30d
--- groups: day cluster pool instance_type capacity_type zone
 -- by: day cluster pool
 -- needs: Event
+-- has: day node_name pool instance_type capacity_type zone
+-- day: day
 -- note: from_events counts those that came and went between two snapshots. Their pool is seldom known.
 select $by
     cause,

@@ -2,22 +2,21 @@
 --
 -- needs: NodePool|ContainerNodePool|KubeformNodePool
 -- unless: select cluster from declared_pools where cluster <> declared_in
-with labelled as (
-    -- A difference is a whole pool's, so a pool has every label that one of its nodes has.
-    select distinct cluster, pool, only_labels(nodes.labels, $label_keys) as labels, true as is_wanted
-    from nodes
-    where has_labels(nodes.labels, $wanted_labels)
+-- shows: cluster pool
+with members as (
+    -- A difference is a whole pool's, so a pool has every attribute that one of its nodes has.
+    select distinct cluster, pool, attributes, is_wanted from (select *, $attributes from nodes)
 ),
 
 drift as (
     -- A pool whose cluster was never observed is found under the cluster that declares it.
-    select $labels * rename (cluster as target), if(field = 'cluster', declared_in, cluster) as cluster
+    select $unpacked * rename (cluster as target), if(field = 'cluster', declared_in, cluster) as cluster
     from pool_drift
-    left join labelled using (cluster, pool)
-    where is_wanted or len($wanted_labels) = 0
+    left join members using (cluster, pool)
+    where is_wanted or not $is_by_label
 )
 
 select $by target as cluster, pool, field, declared, observed, nodes, declared_in, is_stale
 from drift
 join $scope using (cluster)
-order by $by target, pool, field, declared, observed
+order by $order target, pool, field, declared, observed

@@ -1,6 +1,8 @@
 -- What happened to which node, in order?
 --
 -- range: 1d
+-- shows: cluster node_name pool
+-- day: utc_day(observed_at)
 with reported as materialized (
     select
         if(last_at <= $stop, last_at, first_at) as observed_at, cluster, node_uid, node_name, 'reported' as event,
@@ -18,19 +20,24 @@ pools as materialized (
 
 scoped as (
     from (
-        from node_events_between($start, $stop)
+        from node_events_within($start, $stop)
         union all by name
         from reported join (from pools where was_there) using (cluster, node_uid)
     )
-    join $node_scope using (cluster, node_uid)
+    $join_scope
     union all by name
     -- Events also concern nodes that no snapshot saw, and nodes that had just gone.
     from (from reported left join pools using (cluster, node_uid) where was_there is not true)
-    join $unlabelled_scope using (cluster)
+    join $unseen_scope using (cluster)
+),
+
+listed as (
+    select $calendar * replace (coalesce(pool, 'unknown') as pool)
+    from scoped
+    where scope_from <= observed_at and observed_at < scope_to and ($match is null
+        or contains(lower(concat_ws(' ', node_name, coalesce(scoped.pool, 'unknown'), event, field, old_value, new_value)), lower($match)))
 )
 
-select $by observed_at, cluster, node_name, coalesce(pool, 'unknown') as pool, event, field, old_value, new_value, is_stale
-from scoped
-where scope_from <= observed_at and observed_at < scope_to
-    and ($match is null or contains(lower(concat_ws(' ', node_name, coalesce(pool, 'unknown'), event, field, old_value, new_value)), lower($match)))
-order by $by observed_at, cluster, node_name, event, field, old_value, new_value
+select $by observed_at, cluster, node_name, pool, event, field, old_value, new_value, is_stale
+from listed
+order by $order observed_at, cluster, node_name, event, field, old_value, new_value

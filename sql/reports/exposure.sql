@@ -4,14 +4,17 @@
 -- takes: at
 -- requires: component=kubelet affected=>=1.0
 -- needs: images|Pod(image)
+-- shows: cluster node_name
+-- day: utc_day(began_at)
+-- counts: count(distinct (cluster, node_uid)) filter (not is_certain) as uncertain_nodes
 -- note: Version numbers cannot show a fix that a distribution or a provider backported, so check the vendor's own advisory. A row that is not is_certain cannot be ruled out, as when its version cannot be compared.
-with software as (
+with software as not materialized (
     select cluster, node_uid, node_name, valid_from, valid_to,
         coalesce(
             node_component($component, kubelet_version, kernel_version, container_runtime_version, os_image, node_image),
             'unknown'
         ) as version
-    from nodes_history
+    from bridged('nodes_history', timestamptz '0001-01-02 00:00Z', timestamptz '9999-12-31 00:00Z')
     where $component <> 'image' and cluster in $clusters
 ),
 
@@ -73,14 +76,34 @@ suspects as (
     join image_verdicts using (versions)
 ),
 
-pieces as (
-    select $by cluster, node_uid, node_name, repository, version, is_stale,
+scoped as (
+    select *,
         is_affected is not null as is_certain,
-        greatest(valid_from, scope_from) as began_at,
-        least(coalesce(valid_to, 'infinity'), scope_to) as over_at
+        greatest(valid_from, scope_from) as exposed_from,
+        least(coalesce(valid_to, 'infinity'), scope_to) as exposed_to
     from suspects
-    join $node_scope using (cluster, node_uid)
-    where is_affected is not false and began_at < over_at
+    $join_scope
+    where is_affected is not false and exposed_from < exposed_to
+),
+
+-- By day, week or month, a period is cut at each midnight of the range.
+pieces as (
+    select $calendar *
+    from (
+        select *, greatest(exposed_from, midnight) as began_at,
+            case when midnight + to_hours(24) <= $stop then least(exposed_to, midnight + to_hours(24)) else exposed_to end as over_at
+        from (
+            select *, make_timestamptz(unnest(case when $is_by_time
+                then utc_midnights(greatest(exposed_from, $start), least(exposed_to, least($stop, now()) + to_microseconds(1)))
+                else [null]
+            end)) as midnight
+            from scoped
+        )
+    )
+),
+
+listed as (
+    from pieces where began_at <= $stop and over_at > $start
 ),
 
 marked as (
@@ -111,4 +134,4 @@ select $by cluster, min(node_name) as node_name,
 from numbered
 group by $by cluster, node_uid, repository, is_certain, spell, is_stale
 having started_at <= $stop and (ongoing or ended_at > $start)
-order by $by cluster, node_name, started_at, node_uid, repository, is_certain
+order by $order cluster, node_name, started_at, node_uid, repository, is_certain

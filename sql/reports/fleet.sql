@@ -1,9 +1,14 @@
 -- How has the size of the fleet moved?
 --
 -- range: 30d
--- groups: cluster pool capacity_type kubelet_minor
 -- trend: nodes
 -- gaps: shown
+-- has: pool capacity_type kubelet_minor
+-- day: utc_day(ts)
+with counted as (
+    from (select *, $attributes from bridged('nodes_history', $start, $stop)) where is_wanted
+)
+
 select ts, $by
     sum(nodes)::bigint as nodes,
     sum(ready_nodes)::bigint as ready_nodes,
@@ -16,8 +21,8 @@ select ts, $by
     bool_or(series.is_stale) as is_stale,
     sum(unknown_gpu_nodes)::bigint as unknown_gpu_nodes
 from (
-    select $labels * replace (coalesce('1.' || kubelet_minor, 'unknown') as kubelet_minor)
-    from fleet_states($start, $stop, $step, label_keys := $label_keys, wanted_labels := $wanted_labels)
+    select $unpacked $calendar * replace (coalesce('1.' || kubelet_minor, 'unknown') as kubelet_minor)
+    from fleet_states('counted', $start, $stop, $step)
 ) as series
 join $scope_periods as scope using (cluster)
 where scope_from <= ts and ts < scope_to

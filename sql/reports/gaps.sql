@@ -2,8 +2,10 @@
 --
 -- range: 7d
 -- gaps: shown
+-- shows: cluster
+-- day: utc_day(started_at)
 select $by cluster, state, started_at, ended_at, hours, attempts, error_class, error, is_stale
-from coverage_between($start, $stop)
+from (select $calendar * from coverage_within($start, $stop))
 join $scope using (cluster)
-where is_gap
-order by $by started_at, cluster, state
+where is_gap and (ongoing or ended_at > $start)
+order by $order started_at, cluster, state

@@ -2,9 +2,12 @@
 --
 -- range: 7d
 -- needs: Pod
+-- has: node_name
+-- shows: cluster
+-- day: utc_day(observed_at)
 -- note: A pod that came and went between two snapshots is not seen. Pods are collected only with extra_kinds = ["Pod"].
 with departed as materialized (
-    from node_departures_between($start, $stop, with_coverage := false)
+    from node_departures_within($start, $stop)
 ),
 
 -- A node is drained before it goes, so its pods are those that it had when it was last cordoned or tainted for removal.
@@ -27,7 +30,7 @@ drains as (
 
 troubles as materialized (
     select cluster, node_uid, node_name, started_at as observed_at, 'incident' as event, type as cause, started_at as since
-    from condition_episodes_between($start, $stop)
+    from condition_episodes_within($start, $stop)
     union all
     select cluster, node_uid, node_name, gone_at, 'departure', cause, coalesce(since, gone_at)
     from departed
@@ -36,7 +39,7 @@ troubles as materialized (
 
 placed as materialized (
     select cluster, node_uid, observed_at,
-        min(valid_from) as first_seen_at, arg_max(pool, valid_from) as pool, arg_max(zone, valid_from) as zone
+        min(valid_from) as first_seen_at, concat_ws(' ', arg_max(pool, valid_from), arg_max(zone, valid_from)) as place
     from nodes_history
     join (select distinct cluster, node_uid, observed_at from troubles) using (cluster, node_uid)
     where valid_from <= observed_at
@@ -44,16 +47,16 @@ placed as materialized (
 ),
 
 chosen as materialized (
-    select *,
-        first_seen_at is not null and exists (
-            from pod_coverage_between('0001-01-02', $stop) as c
+    select $calendar *,
+        exists (
+            from known_pods(timestamptz '0001-01-02 00:00Z', $stop) as c
             where c.cluster = t.cluster and c.known_from <= t.since and t.since <= c.known_to
                 and (t.event = 'incident' or c.known_from < t.observed_at)
         ) as is_known
     from troubles as t
     left join placed using (cluster, node_uid, observed_at)
-    join $node_scope using (cluster, node_uid)
-    where scope_from <= observed_at and observed_at < scope_to
+    $join_scope
+    where first_seen_at is not null and scope_from <= observed_at and observed_at < scope_to
 ),
 
 -- A name is reused, so pods that ended as the node came, or came as it went, were another's.
@@ -68,6 +71,11 @@ hurt as (
     where not is_known
 ),
 
+listed as (
+    from hurt
+    where $match is null or contains(lower(concat_ws(' ', node_name, place, cause, namespace, workload)), lower($match))
+),
+
 counted as materialized (
     select $by observed_at, cluster, event, cause, namespace, workload_kind, workload,
         nullif(count(distinct pod_uid), 0) as pods,
@@ -75,9 +83,7 @@ counted as materialized (
         min(since) as first_since,
         is_stale,
         list_sort(list(distinct node_name)) as node_names
-    from hurt
-    where $match is null
-        or contains(lower(concat_ws(' ', node_name, pool, zone, cause, namespace, workload)), lower($match))
+    from listed
     group by all
 ),
 
@@ -92,4 +98,4 @@ sizes as (
 select $by observed_at, cluster, event, cause, namespace, workload_kind, workload, pods, pods_before, nodes, is_stale, node_names
 from counted
 left join sizes using (cluster, namespace, workload_kind, workload, first_since)
-order by $by observed_at, cluster, event, cause, workload_kind in ('DaemonSet', 'StaticPod'), namespace, workload, workload_kind
+order by $order observed_at, cluster, event, cause, workload_kind in ('DaemonSet', 'StaticPod'), namespace, workload, workload_kind

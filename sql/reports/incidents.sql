@@ -1,19 +1,31 @@
 -- Which nodes went bad together, where, and for how long?
 --
 -- range: 7d
--- groups: pool zone
+-- has: node_name pool zone
+-- shows: cluster
+-- day: utc_day(started_at)
 with episodes as materialized (
-    from condition_episodes_between($start, $stop)
+    from condition_episodes_within($start, $stop)
 ),
 
+-- Where a node was when its episode began, or when the range did.
 placed as (
-    select cluster, node_uid,
+    select e.cluster, e.node_uid, started_at,
         coalesce(arg_max(pool, valid_from), 'unknown') as pool,
         coalesce(arg_max(zone, valid_from), 'unknown') as zone
-    from nodes_history
-    semi join episodes using (cluster, node_uid)
-    where valid_from <= $stop and (valid_to is null or valid_to >= $start)
-    group by cluster, node_uid
+    from episodes as e
+    join bridged('nodes_history', $start, $stop) as n
+        on n.cluster = e.cluster and n.node_uid = e.node_uid and valid_from <= greatest(started_at, $start)
+    group by all
+),
+
+listed as (
+    select $calendar *
+    from episodes
+    join placed using (cluster, node_uid, started_at)
+    $join_scope
+    where scope_from <= started_at and started_at < scope_to
+        and ($match is null or contains(lower(concat_ws(' ', node_name, pool, zone, type, reasons)), lower($match)))
 )
 
 select $by started_at, cluster, type,
@@ -26,10 +38,6 @@ select $by started_at, cluster, type,
     nullif(array_to_string(list_sort(list_distinct(flatten(list(reasons)))), ' '), '') as reasons,
     is_stale,
     list_sort(list(node_name)) as node_names
-from episodes
-join placed using (cluster, node_uid)
-join $node_scope using (cluster, node_uid)
-where scope_from <= started_at and started_at < scope_to
-    and ($match is null or contains(lower(concat_ws(' ', node_name, pool, zone, type, reasons)), lower($match)))
+from listed
 group by all
-order by $by started_at, cluster, type, was_seen
+order by $order started_at, cluster, type, was_seen

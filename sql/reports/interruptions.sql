@@ -1,9 +1,10 @@
 -- How often are spot nodes taken back, and how soon?
 --
 -- range: 30d
--- groups: cluster pool instance_type zone
 -- by: instance_type zone
 -- needs: Event
+-- has: day node_name pool zone instance_type capacity_type
+-- day: day
 -- note: Only proven interruptions are counted. The unexplained spot nodes may have been interrupted too.
 with spot as materialized (
     from $node_hours
@@ -11,7 +12,7 @@ with spot as materialized (
 ),
 
 collected as materialized (
-    from event_coverage_between($start, $stop)
+    from event_coverage where started_at <= $stop and ended_at >= $start
 ),
 
 parts as (
@@ -19,16 +20,13 @@ parts as (
     from spot
     union all by name
     -- The rate is over the time in which Events were collected, or the time before would thin it out.
-    select $by is_stale, (
-        greatest(hours_between(greatest(counted_from, started_at), least(surely_until, ended_at)), 0)
-        + greatest(hours_between(greatest(counted_from, started_at), least(possibly_until, ended_at)), 0)
-    ) / 2 as covered_hours
+    select $by is_stale, node_hours(counted_from, surely_until, possibly_until, since := started_at, until := ended_at) as covered_hours
     from spot
     join collected using (cluster)
     where started_at < possibly_until and counted_from < ended_at
     union all by name
     select $by is_stale, is_from_events,
-        exists (from collected as c where c.cluster = d.cluster and started_at < gone_at and gone_at <= ended_at) as is_rated,
+        exists (from collected as c where c.cluster = d.cluster and evidence_at between started_at and ended_at) as is_rated,
         cause = 'interrupted' as is_interrupted,
         cause in ('unknown', 'instance_gone', 'drained', 'group_terminated') as is_unexplained,
         case when is_from_events then lifetime_hours end as hours,

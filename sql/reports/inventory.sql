@@ -1,17 +1,6 @@
 -- What is the fleet made of, or what was it at some time?
 --
--- groups: cluster pool provider region zone instance_type capacity_type architecture kubelet_version os_image gpu_model
 -- by: cluster
-with machines as (
-    select
-        cluster, node_uid, ready, is_virtual, cpu_capacity, memory_capacity_bytes, gpu_count,
-        coalesce(columns([
-            'pool', 'provider', 'region', 'zone', 'instance_type', 'capacity_type', 'architecture', 'kubelet_version',
-            'os_image', 'gpu_model'
-        ]), 'unknown')
-    from nodes_at($at)
-)
-
 select $by
     count(*) filter (not is_virtual) as nodes,
     count(*) filter (not is_virtual and ready) as ready_nodes,
@@ -21,7 +10,7 @@ select $by
     machine_sum(gpu_count, is_virtual)::bigint as gpus,
     bool_or(is_stale) as is_stale,
     count(*) filter (not is_virtual and gpu_count is null) as unknown_gpu_nodes
-from machines
-join $node_scope using (cluster, node_uid)
+from (select cluster, node_uid, ready, is_virtual, cpu_capacity, memory_capacity_bytes, gpu_count from nodes_at($at))
+$join_scope
 group by all
 order by all

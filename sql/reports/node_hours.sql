@@ -1,8 +1,9 @@
 -- Who used how many node, CPU, memory and GPU hours?
 --
 -- range: 30d
--- groups: cluster pool provider region zone instance_type capacity_type instance_id day month
 -- by: cluster pool capacity_type
+-- has: day node_name pool zone instance_type capacity_type
+-- day: day
 select $by
     round(coalesce(sum(hours) filter (not is_virtual), 0), 2) as hours,
     round(coalesce(sum(hours_min) filter (not is_virtual), 0), 2) as hours_min,

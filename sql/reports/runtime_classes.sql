@@ -1,6 +1,7 @@
 -- Which runtime classes can no node run?
 --
 -- needs: RuntimeClass
+-- shows: cluster
 -- note: A node that reports no runtime handlers is taken to have them all.
 with fits as (
     select $by
@@ -11,18 +12,18 @@ with fits as (
         count(*) filter (schedulable) as schedulable_nodes,
         -- A node that reports no handlers at all may well have this one.
         count(*) filter (schedulable and handler_reported is not false) as able_nodes
-    from runtime_class_nodes
-    join $node_scope using (cluster, node_uid)
+    from (select * exclude (node_name) from runtime_class_nodes)
+    $join_scope
     group by all
 ),
 
 judged as (
     from fits
     union all by name
-    select $labels scope.*, name
-    from (select cluster, name, null::map(varchar, varchar) as labels from runtime_classes anti join fits using (cluster, name))
-    join $scope as scope using (cluster)
-    where len($wanted_labels) = 0
+    select scope.*, name
+    from (select cluster, name from runtime_classes anti join fits using (cluster, name))
+    join $unseen_scope as scope using (cluster)
+    where not $is_by_label
 )
 
 select $by cluster, name as runtime_class, handler,
@@ -36,4 +37,4 @@ select $by cluster, name as runtime_class, handler,
 from runtime_classes
 join judged using (cluster, name)
 where coalesce(able_nodes, 0) = 0
-order by $by cluster, name
+order by $order cluster, name

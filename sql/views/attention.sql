@@ -40,7 +40,8 @@ cordon_taints as (
 
 losses as (
     select cluster, node_uid, started_at
-    from condition_episodes_between((select min(confirmed_at) - interval 24 hour from present), '9999-01-01', only_type := 'Ready')
+    from condition_episodes
+    where type = 'Ready'
 ),
 
 findings as (

@@ -10,7 +10,7 @@
 -- cpu_capacity: Their CPU capacity in cores.
 -- memory_capacity_bytes: Their memory capacity.
 -- gpus: Their physical GPUs, as far as they can be counted. NULL if none can.
--- is_stale: True in a gap: the state is carried forward from an observation older than the cluster's stale_after.
+-- is_stale: True in a gap: the state is carried forward from an observation older than the cluster's stale_after was then.
 -- observed_at: The last observation at or before ts.
 -- unknown_gpu_nodes: Nodes whose GPUs cannot be counted, and are not in gpus.
 create view fleet_hourly as
@@ -22,4 +22,4 @@ with record as (
 select
     ts, cluster, pool, capacity_type, kubelet_minor, nodes, ready_nodes, virtual_nodes, cpu_capacity,
     memory_capacity_bytes, gpus, is_stale, observed_at, unknown_gpu_nodes
-from fleet_states((select starts_at from record), now(), interval 1 hour)
+from fleet_series((select starts_at from record), now(), interval 1 hour)

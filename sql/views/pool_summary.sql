@@ -25,9 +25,13 @@
 -- unknown_gpu_nodes: Nodes that have GPUs and do not say how many.
 -- accelerators: Accelerators that are not GPUs. NULL if some node does not say how many it has.
 create view pool_summary as
+with versions as not materialized (
+    select *, 0 as attributes from nodes_history
+)
+
 select
     cluster, pool, nodes, ready_nodes, declared_nodes, min_nodes, max_nodes, instance_types, kubelet_versions, spot_share,
     unknown_capacity_share, cpu_capacity, memory_capacity_bytes, gpus, cpu_reserved_share, memory_reserved_share,
     nodes_by_zone, largest_zone_share, oldest_node, oldest_created_at, emptied_at, virtual_nodes, is_stale,
     unknown_gpu_nodes, accelerators
-from pools_by_labels()
+from pools_of('versions')

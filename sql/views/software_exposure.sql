@@ -10,5 +10,9 @@
 -- cleared_at: The first snapshot since which no node has run it. NULL while one does, and for a stale cluster.
 -- is_stale: True if the cluster is stale.
 create view software_exposure as
+with node_versions as (
+    select *, 0 as attributes from nodes_history
+)
+
 select cluster, pool, component, version, nodes, virtual_nodes, first_seen_at, last_seen_at, cleared_at, is_stale
-from software_by_labels('9999-12-31')
+from software_of('node_versions', '9999-12-31')

@@ -15,7 +15,11 @@
 -- is_stale: True if the cluster is stale.
 -- status: The worst news: too_old, newer_than_server, end_of_life, at_limit, unknown or ok.
 create view upgrade_progress as
+with present as (
+    select *, 0 as attributes, true as is_wanted from nodes
+)
+
 select
     cluster, pool, server_version, target_minor, nodes, on_target, share_on_target, oldest_kubelet, newest_kubelet,
     skew_status, end_of_life, is_end_of_life, virtual_nodes, is_stale, status
-from upgrades_by_labels()
+from upgrades_of('present')

@@ -85,7 +85,7 @@ def test_more_columns_to_group_by(recorded):
 def test_a_wrong_choice_lists_them_all(recorded):
     with pytest.raises(UsageError) as refused:
         nodeledger.report("inventory", recorded, by="zon")
-    assert all(f'"{name}"' in str(refused.value) for name in [*reports()["inventory"].groups.split(), "label:KEY"])
+    assert all(f'"{name}"' in str(refused.value) for name in [*reports()["inventory"].columns, "label:KEY"])
     with pytest.raises(NodeledgerError, match='Known: "a", "b"'):
         nodeledger.report("attention", recorded, label=f"{KEY}=shop")
 

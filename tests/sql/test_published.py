@@ -7,7 +7,7 @@ import pytest
 from nodeledger import forget
 from nodeledger.config import Config
 from nodeledger.warehouse.location import Warehouse
-from tests.support.model import assert_summaries_match_views
+from tests.support.model import assert_facts_are_current
 from tests.support.nodes import hour, load, node, put, rows
 from tests.support.views import VIRTUAL, fail, gpus, labels, retire, taints
 
@@ -58,5 +58,5 @@ def test_after_orderly_late_and_forgotten_loads(warehouse, seed):
     ):
         step()
         load(warehouse, CONFIG)
-        assert_summaries_match_views(warehouse)
+        assert_facts_are_current(warehouse)
     assert rows(warehouse, "select bool_or(was_absent), bool_or(reboots > 0) from node_lifetimes") == [(True, True)]

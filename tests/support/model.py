@@ -5,9 +5,8 @@ from collections import Counter
 from hypothesis import strategies as st
 
 from nodeledger.analytics.connection import Reader
-from nodeledger.publish.summaries import CLUSTERS
-from nodeledger.tables import SUMMARIES
-from nodeledger.warehouse.engine import scan
+from nodeledger.maintain.verify_facts import differing_facts
+from nodeledger.warehouse import published
 from tests.support.nodes import hour, node
 
 COLUMNS = {
@@ -88,10 +87,7 @@ def assert_history(warehouse, snapshots, scrubbed=(), horizons=None):
             assert stored_history(reader.prepared(f"{table}_history"), table) == expected, table
 
 
-def assert_summaries_match_views(warehouse):
+def assert_facts_are_current(warehouse):
     with Reader(warehouse) as reader:
-        for name in SUMMARIES:
-            published = scan(reader.warehouse.storage.url(file.name) for file in reader.manifest.files[name])
-            live = CLUSTERS if name == "clusters" else f"select * from {name}"
-            found = [Counter(map(repr, reader.query(query).fetchall())) for query in (published, live)]
-            assert found[0] == found[1], name
+        assert published.why_behind(reader.warehouse.storage, reader.manifest).get("facts") is None
+        assert list(differing_facts(reader.warehouse, reader.manifest)) == []

@@ -53,7 +53,7 @@ def changes_query(reader: Reader, name: str, since: int) -> str:
         return " and ".join([*same, f"{instant}.taken_at = versions.{column}"])
 
     key = [identifier(column) for column in table.version_key]
-    return statement("feed/changes").format(
+    return statement("commands/changes").format(
         versions=_rows(reader, table, files),
         loaded=loaded,
         logged=logged,

@@ -48,11 +48,13 @@ def compare(reader: Reader, options: Options, *, images: bool = False, annotatio
     selection = Selection(reader, request.clusters, request.tags, ever=True)
     selection.narrow(start, stop)
     parameters = {"clusters": selection.names, "start": start, "stop": stop}
-    queries = [(sql, parameters | {"annotations": annotations}) for sql in (statement("diff/nodes"), _of_documents())]
+    queries = [
+        (sql, parameters | {"annotations": annotations}) for sql in (statement("commands/diff/nodes"), _of_documents())
+    ]
     if images:
-        queries.append((statement("diff/images"), parameters))
+        queries.append((statement("commands/diff/images"), parameters))
     rows = [Difference(*row) for query in queries for row in reader.query(*query).fetchall()]
-    [(passed_through,)] = reader.query(statement("diff/passed_through"), parameters).fetchall()
+    [(passed_through,)] = reader.query(statement("commands/diff/passed_through"), parameters).fetchall()
     late = [
         f"{cluster.name} was first observed at {rfc3339(cluster.first_ok_at)}, which is after --from."
         for cluster in selection.clusters
@@ -69,7 +71,7 @@ def _of_documents() -> str:
         for table in dict.fromkeys(kind.table for kind in KINDS.values() if kind.is_in_diff)
         for is_new, moment in (("false", "$start"), ("true", "$stop"))
     )
-    return statement("diff/documents").format(documents=documents)
+    return statement("commands/diff/documents").format(documents=documents)
 
 
 def _place(row: Difference) -> tuple[object, ...]:

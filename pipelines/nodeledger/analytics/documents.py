@@ -40,8 +40,8 @@ def overview(reader: Reader, kind: str, cluster: str, at: datetime | None, name:
 
 
 def _overview_query(table: Table) -> str:
-    if table.name in names_in("sql", "get"):
-        return statement(f"get/{table.name}")
+    if table.name in names_in("sql", "commands/get"):
+        return statement(f"commands/get/{table.name}")
     hidden = ("cluster", "name", table.key, "valid_from", "valid_to")
     plain = (identifier(c.name) for c in table.columns if c.type not in ("json", "map") and c.name not in hidden)
     return f"select {', '.join(['name', *plain])} from {table.name}_at($at) where cluster = $cluster"

@@ -1,11 +1,12 @@
 """`--by`, `--tag` and `--label` as SQL."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.selection import Selection
+from nodeledger.analytics.vocabulary import CALENDAR, NODE_COLUMNS, listed
 from nodeledger.errors import NodeledgerError, UsageError, choices, suggest
 from nodeledger.warehouse.engine import literal
 
@@ -21,6 +22,15 @@ class Grouping:
     """The columns that hold a tag or a label, each with its key."""
     wanted_labels: dict[str, set[str]] = field(default_factory=dict)
 
+    @property
+    def times(self) -> list[str]:
+        return [name for name in self.columns if name in CALENDAR]
+
+    def attributes(self, own: Collection[str]) -> dict[str, str]:
+        """The columns that must be looked up on the node, since a report's rows lack them, each with its expression."""
+        columns = {name: NODE_COLUMNS[name] for name in self.columns if name in NODE_COLUMNS and name not in own}
+        return columns | {name: f"labels[{literal(key)}]" for name, key in self.labels.items()}
+
 
 def group(
     report: str, columns: Sequence[str], selection: Selection, by: Iterable[str], labels: Iterable[str] | None
@@ -35,10 +45,10 @@ def group(
             name = _column("tag_", key, grouping.tags)
         elif word.startswith(LABEL) and word != LABEL and labels is not None:
             name = _column("label_", word.removeprefix(LABEL), grouping.labels)
-        elif word == "cluster":  # A list is by cluster already.
-            continue
+        elif word in CALENDAR:
+            raise UsageError(f"The report {report} is not about a range of time, so it cannot be by {word}.")
         else:
-            known = ["cluster", *columns, *selection.tag_keys, *([] if labels is None else [f"{LABEL}KEY"])]
+            known = [*columns, *selection.tag_keys, *([] if labels is None else [f"{LABEL}KEY"])]
             raise UsageError(f'The report {report} has no tag or column "{word}" to group by. {choices(word, known)}')
         if name not in grouping.columns:
             grouping.columns.append(name)
@@ -68,23 +78,13 @@ def check_labels(reader: Reader, grouping: Grouping) -> Iterator[str]:
 
 def selected(source: str, columns: Mapping[str, str]) -> str:
     """Some keys of the map `source` as columns, each followed by a comma."""
-    return " ".join(f"{_value(source, key)} as {name}," for name, key in columns.items())
+    return listed(f"{_value(source, key)} as {name}" for name, key in columns.items())
 
 
 def condition(source: str, wanted: Mapping[str, set[str]]) -> str:
     """True where the map `source` has one of the wanted values for every key."""
     tests = [f"{_value(source, key)} in ({', '.join(map(literal, sorted(v)))})" for key, v in wanted.items()]
     return " and ".join(tests) or "true"
-
-
-def wanted_list(wanted: Mapping[str, set[str]]) -> str:
-    """As the macro has_labels takes it."""
-    entries = [f"{{key: {literal(key)}, allowed: {text_list(sorted(values))}}}" for key, values in wanted.items()]
-    return f"[{', '.join(entries)}]::struct(key varchar, allowed varchar[])[]"
-
-
-def text_list(texts: Iterable[str]) -> str:
-    return f"[{', '.join(map(literal, texts))}]::varchar[]"
 
 
 def _value(source: str, key: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from nodeledger.analytics.status import Status
+from nodeledger.warehouse.published import DUCKDB, FACTS, PARQUET
 
 _OF_CLUSTER = {
     "last_success_timestamp_seconds": ("last_ok_at", "When the newest loaded snapshot was taken; 0 if there is none."),
@@ -31,6 +32,8 @@ def exposition(status: Status) -> str:
     for name, (attribute, doc) in _OF_WAREHOUSE.items():
         is_unknown = status.is_inbox_hidden and name.startswith("inbox_")
         lines += _gauge(name, doc, {} if is_unknown else {"": getattr(status, attribute)})
+    behind = {_labels(copy=name): name in status.behind for name in (FACTS, PARQUET, DUCKDB)}
+    lines += _gauge("copy_behind", "1 if the facts, parquet/ or the DuckDB file lack the newest commit.", behind)
     return "".join([*lines, *_of_checks(status)])
 
 

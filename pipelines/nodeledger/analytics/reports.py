@@ -3,41 +3,48 @@
 The header's first paragraph is the question. Its `name: text` lines are the fields of `Report`. A report takes the
 options whose placeholders it has:
 
-    $scope, $scope_periods,         the chosen clusters or nodes, with the tags and labels to group by: each is a file
-    $node_scope, $node_hours        in `sql/scopes/`
-    $by                             the columns to group by, each followed by a comma
-    $groups                         their names, as a list
+    $join_scope                     joins rows that have `cluster` and `node_uid` to the chosen nodes
+    $scope, $scope_periods,         the chosen clusters, departures or hours, with all that they are grouped by: each
+    $departures, $node_hours        is a file in `sql/scopes/`
+    $by, $order                     the columns to group by, each followed by a comma; $by lacks those that a list shows
+    $calendar                       day, week and month, if they are asked for, as items of a select list
+    $attributes                     over a row of `nodes`: the struct `attributes` to group by, and `is_wanted`
+    $unpacked                       the fields of `attributes`, as items of a select list
+    $source                         the rows of one of the header's `sources` in the range
     $start, $stop, $step, $at       --from, --to, --step, --at
     $match, $below, $component      the options of those names, or NULL
-    $is_at                          whether --at was given
     $affected                       the bounds of --affected, as a list of {branch, bound, signs}
-    $label_keys, $wanted_labels     --by label:KEY and --label, for the macros only_labels and has_labels
-    $labels                         the label columns to group by, from a map `labels`, each followed by a comma
     $clusters                       the names of the chosen clusters, as a list
+
+`_values` has the others. A list that has a CTE `listed`, with `cluster` and `node_uid`, takes --count.
 """
 
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
-from functools import cache
+from functools import cache, cached_property
 from string import Template
 
-from nodeledger.analytics.grouping import Grouping, condition, group, selected, text_list, wanted_list
+from nodeledger.analytics.grouping import Grouping, condition, group, selected
 from nodeledger.analytics.request import Request, flag_of
 from nodeledger.analytics.selection import END_OF_TIME, Selection, check_order
 from nodeledger.analytics.versions import bounds_list, check_below
+from nodeledger.analytics.vocabulary import CALENDAR, NODE_COLUMNS, listed
 from nodeledger.errors import UsageError, choices
 from nodeledger.kinds import KINDS
-from nodeledger.package_data import names_in, statement
+from nodeledger.package_data import names_in, read_header, statement, without_header
 from nodeledger.times import now, parse_age
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import literal, timestamp
+from nodeledger.warehouse.facts import facts
 
 # The fields of a request that only some reports take, each with the placeholder that shows it.
 _PLACEHOLDERS = {name: name for name in ("start", "stop", "step", "at", "match", "below", "component", "affected")} | {
-    "labels": "wanted_labels"
+    "month": "start",
+    "labels": "attributes",
+    "count": "count",
 }
 COMPONENTS = ("kubelet", "kernel", "runtime", "os", "node_image")
 _MOST_POINTS = 100_000
@@ -52,8 +59,18 @@ class Report:
     """How far back it looks by default, or `all`."""
     recalls: str = ""
     """How much of the history a report of the latest known state reads."""
+    has: str = ""
+    """Those names of the vocabulary that its rows have already. The others are looked up on the node."""
+    shows: str = ""
+    """For a list, those that it shows anyway. `--by` sorts it by them."""
     groups: str = ""
-    """The columns that `--by` may name. A report with none is a list, which `--by` sorts by a tag or a label."""
+    """Further columns that `--by` may name in this report."""
+    day: str = ""
+    """For a report of a range, the expression for a row's UTC day."""
+    sources: str = ""
+    """What `$source` stands for: a fact by node, a fact by its `groups`, and a macro that gives rows by both."""
+    counts: str = ""
+    """A further column for --count."""
     by: str = ""
     """The default for `--by`."""
     trend: str = ""
@@ -83,11 +100,18 @@ class Report:
         """The least options that it runs with."""
         return dict(pair.split("=", 1) for pair in self.requires.split())
 
-    @property
+    @cached_property
     def flags(self) -> list[str]:
         """The options that it takes, beside --cluster, --tag and --by."""
-        placeholders = [*Template(self.sql).get_identifiers(), *self.takes.split()]
+        placeholders = [*Template(_with_scopes(self.sql, is_by_node=True)).get_identifiers(), *self.takes.split()]
+        placeholders += ["count"] * ("listed as (" in self.sql) + ["start", "stop"] * bool(self.sources)
         return [flag_of(field) for field, name in _PLACEHOLDERS.items() if name in placeholders]
+
+    @property
+    def columns(self) -> list[str]:
+        """What `--by` may name, beside tags and labels."""
+        of_nodes = NODE_COLUMNS if "--label" in self.flags else ()
+        return ["cluster", *of_nodes, *(CALENDAR if self.day else ()), *self.groups.split()]
 
     def kinds_needed(self, asked: list[str]) -> list[list[str]]:
         """Each list holds kinds of which one must have been collected."""
@@ -124,16 +148,21 @@ def reports() -> dict[str, Report]:
     found = {}
     for file in names_in("sql", "reports"):
         sql, name = statement(f"reports/{file}"), file.replace("_", "-")
-        question, fields = catalog.read_header(sql)
-        found[name] = Report(name, question, _with_scopes(sql), **fields)
+        question, fields = read_header(sql)
+        found[name] = Report(name, question, without_header(sql), **fields)
     return found
 
 
-def _with_scopes(sql: str) -> str:
-    def scope(match: re.Match[str]) -> str:
-        return f"(\n{_with_scopes(statement(f'scopes/{match[1]}'))})"
+def _with_scopes(sql: str, *, is_by_node: bool) -> str:
+    """Unless something must be looked up on the nodes, their clusters are scope enough."""
 
-    return re.sub(rf"\$({'|'.join(names_in('sql', 'scopes'))})\b", scope, catalog.without_header(sql))
+    def scope(match: re.Match[str]) -> str:
+        return f"(\n{_with_scopes(without_header(statement(f'scopes/{match[1]}')), is_by_node=is_by_node)})"
+
+    joined = (
+        "$node_scope as scope using (cluster, node_uid)" if is_by_node else "$scope_periods as scope using (cluster)"
+    )
+    return re.sub(rf"\$({'|'.join(names_in('sql', 'scopes'))})\b", scope, sql.replace("$join_scope", f"join {joined}"))
 
 
 def report_named(name: str) -> Report:
@@ -154,6 +183,8 @@ def check_options(report: Report, request: Request) -> None:
             raise UsageError(f"The report {report.name} takes no {flag}. It takes {own}. These take {flag}: {others}.")
     if request.at and (request.start or request.stop):
         raise UsageError("Give --at for one time, or --from and --to for a range, and not both.")
+    if request.month and (request.at or request.start or request.stop):
+        raise UsageError("--month gives the whole range. Leave out --from, --to and --at.")
     if missing := [name for name in report.example if not request.has(name)]:
         example = " ".join(f"--{name} {shlex.quote(value)}" for name, value in report.example.items())
         raise UsageError(f"The report {report.name} needs --{' and --'.join(missing)}, as in: {example}")
@@ -170,7 +201,7 @@ def check_options(report: Report, request: Request) -> None:
 
 
 def is_about_the_past(report: Report, request: Request) -> bool:
-    return report.range != "0s" or any((request.at, request.start, request.stop))
+    return report.range != "0s" or any((request.at, request.start, request.stop, request.month))
 
 
 def build(report: Report, selection: Selection, request: Request) -> Query:
@@ -184,36 +215,91 @@ def build(report: Report, selection: Selection, request: Request) -> Query:
         selection.narrow(start, stop)
 
     labels = request.labels if "--label" in report.flags else None
-    grouping = group(report.name, report.groups.split(), selection, request.by or report.by.split(), labels)
+    grouping = group(report.name, report.columns, selection, request.by or report.by.split(), labels)
+    if report.trend and "day" in report.has.split():  # Its rows are by time, and by day unless another is asked for.
+        times = grouping.times or ["day"]
+        grouping.columns = [*times, *(name for name in grouping.columns if name not in times)]
+    query = Query("", grouping, start if is_past else None, stop if is_past else None, step)
+    own = [*report.has.split(), *report.shows.split()]
+    source, attributes = _source(report, grouping, own)
+    sql = _counted(report) if request.count else report.sql
+    sql = _with_scopes(sql.replace("$source", source), is_by_node=bool(attributes or grouping.wanted_labels))
+    return replace(query, sql=Template(sql).substitute(_values(report, selection, request, query, attributes)))
+
+
+def _source(report: Report, grouping: Grouping, own: list[str]) -> tuple[str, dict[str, str]]:
+    """The query that `$source` stands for, and the columns that its rows lack."""
+    attributes = grouping.attributes(own)
+    if not report.sources:
+        return "", attributes
+    by_node, by_group, by_both = report.sources.split()
+    if set(report.groups.split()).isdisjoint(grouping.columns):
+        macro = f"{by_node}_within"
+    elif grouping.wanted_labels or grouping.attributes(facts()[by_group].grain.split()):
+        macro = by_both
+    else:
+        macro = f"{by_group}_within"
+    names = ", ".join(map(literal, ["", *attributes]))
+    return f"(select columns(lambda name: name not in ({names})) from {macro}($start, $stop))", attributes
+
+
+def _counted(report: Report) -> str:
+    """The report's steps, with a count in place of its last `select`."""
+    steps = report.sql[: report.sql.rindex("\nselect ")]
+    columns = listed(filter(None, ["count(distinct (cluster, node_uid)) as nodes", report.counts]))
+    return f"{steps}\nselect $order {columns} bool_or(is_stale) as is_stale\nfrom listed\ngroup by all\nhaving count(*) > 0\norder by all\n"
+
+
+def _values(
+    report: Report, selection: Selection, request: Request, query: Query, attributes: dict[str, str]
+) -> dict[str, str]:
+    grouping, latest_known = query.grouping, f"timestamptz {literal(END_OF_TIME)}"
+    fields = ", ".join(f"{name}: coalesce({value}, 'unknown')" for name, value in attributes.items())
+    own_groups = report.groups.split()
     values = {
         "clusters": selection.as_sql(),
-        "by": " ".join(f"{name}," for name in grouping.columns),
-        "groups": text_list(grouping.columns),
+        "by": listed(name for name in grouping.columns if name not in report.shows.split()),
+        "order": listed(grouping.columns),
+        "common": listed(name for name in grouping.columns if name not in own_groups),
+        "times": listed(grouping.times),
+        "calendar": listed(
+            f"{CALENDAR[name].format(report.day)} as {name}"
+            for name in grouping.times
+            if name not in report.has.split()
+        ),
         "tags": selected("tags", grouping.tags),
         "tagged": condition("tags", selection.wanted_tags),
-        "labels": selected("labels", grouping.labels),
-        "wanted_labels": wanted_list(grouping.wanted_labels),
-        "label_keys": text_list(grouping.labels.values()),
-        "start": timestamp(start) if is_past else f"timestamptz {literal(END_OF_TIME)}",
-        "stop": timestamp(stop) if is_past else f"timestamptz {literal(END_OF_TIME)}",
-        "step": f"interval '{step.total_seconds():f} seconds'".replace(".000000", ""),
+        "attributes": f"{f'{{{fields}}}' if fields else 0} as attributes, {condition('labels', grouping.wanted_labels)} as is_wanted",
+        "unpacked": listed(f"coalesce(attributes.{name}, 'unknown') as {name}" for name in attributes),
+        "start": timestamp(query.start) if query.start else latest_known,
+        "stop": timestamp(query.stop) if query.stop else latest_known,
+        "step": f"interval '{query.step.total_seconds():f} seconds'".replace(".000000", ""),
         "at": timestamp(request.at) if request.at else literal(END_OF_TIME),
-        "is_at": str(request.at is not None).lower(),
         "affected": bounds_list(request.affected),
     }
+    switches = {
+        "is_at": request.at,
+        "is_by_time": grouping.times,
+        "is_by_label": grouping.wanted_labels,
+        "is_by_node": attributes or grouping.wanted_labels,
+        "is_by_own": set(own_groups) & set(grouping.columns),
+    }
+    values |= {name: str(bool(value)).lower() for name, value in switches.items()}
     values |= {"earliest": values["start"], "latest": values["stop"]}
-    if report.days == "whole":
-        values["earliest"] = timestamp(datetime.combine(start, time.min, UTC))
-        values["latest"] = timestamp(datetime.combine(stop, time.max, UTC))
+    if report.days == "whole" and query.start and query.stop:
+        values["earliest"] = timestamp(datetime.combine(query.start, time.min, UTC))
+        values["latest"] = timestamp(datetime.combine(query.stop, time.max, UTC))
     for name in ("match", "below", "component"):
         values[name] = "null::varchar" if (text := getattr(request, name)) is None else literal(text)
-    sql = Template(report.sql).substitute(values)
-    return Query(sql, grouping, start if is_past else None, stop if is_past else None, step)
+    return values
 
 
 def _range(report: Report, selection: Selection, request: Request) -> tuple[datetime, datetime]:
     if request.at:
         return request.at, request.at
+    if request.month:  # A range has both its ends, and the next month's first instant is not this month's.
+        end = (request.month + timedelta(days=31)).replace(day=1) - timedelta.resolution
+        return request.month, min(end, max(now(), request.month))
     # With no time given, a record that has stopped still shows its last days.
     stop = request.stop or (max(now(), request.start) if request.start else _last_snapshot(report, selection, request))
     if request.start:

@@ -1,12 +1,13 @@
 """A report's options, from the command line, Python, a URL or a TOML table."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from nodeledger.errors import UsageError, choices
-from nodeledger.times import parse_age, parse_time
+from nodeledger.times import now, parse_age, parse_time
 
 Options = Mapping[str, object]
 
@@ -25,9 +26,11 @@ class Request:
     below: str | None = None
     component: str | None = None
     affected: Sequence[str] = ()
+    month: datetime | None = None
+    count: bool = False
 
     def has(self, field: str) -> bool:
-        return getattr(self, field) not in (None, (), [])
+        return getattr(self, field) not in (None, (), [], False)
 
 
 def _text(value: object) -> str:
@@ -48,6 +51,22 @@ def _age(value: object) -> timedelta:
     return value if isinstance(value, timedelta) else parse_age(_text(value))
 
 
+def _month(value: object) -> datetime:
+    """When it starts."""
+    text = value.strftime("%Y-%m") if isinstance(value, date) else _text(value).strip()
+    if text == "last":
+        text = (now().replace(day=1) - timedelta(days=1)).strftime("%Y-%m")
+    if not re.fullmatch(r"[1-8]\d{3}-(0[1-9]|1[0-2])", text):
+        raise UsageError(f'"{value}" is not a month. Write it like 2026-03, or last.')
+    return parse_time(f"{text}-01")
+
+
+def _switch(value: object) -> bool:
+    if (text := str(value).lower()) not in ("true", "yes", "1", "false", "no", "0"):
+        raise UsageError(f"{value!r} is neither true nor false.")
+    return text in ("true", "yes", "1")
+
+
 # For each field of a request: its flag less the dashes, how one value is read, and whether it may be repeated.
 OPTIONS: dict[str, tuple[str, Callable[[object], Any], bool]] = {
     "clusters": ("cluster", _text, True),
@@ -56,12 +75,14 @@ OPTIONS: dict[str, tuple[str, Callable[[object], Any], bool]] = {
     "by": ("by", _text, True),
     "start": ("from", _time, False),
     "stop": ("to", _time, False),
+    "month": ("month", _month, False),
     "step": ("step", _age, False),
     "at": ("at", _time, False),
     "match": ("match", _text, False),
     "below": ("below", _text, False),
     "component": ("component", _text, False),
     "affected": ("affected", _text, True),
+    "count": ("count", _switch, False),
 }
 _FIELDS = {name: field for field, (flag, *_) in OPTIONS.items() for name in (field, flag)} | {"from_": "start"}
 

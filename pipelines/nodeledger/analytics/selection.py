@@ -14,7 +14,7 @@ from nodeledger.warehouse.engine import literal
 END_OF_TIME = "9999-12-31"
 """The time at which the state is the latest known."""
 _CLUSTERS = """
-    select cluster, state, tags, first_ok_at, last_ok_at, greatest(last_ok_at, last_error_at, retired_at)
+    select cluster, state, tags, first_ok_at, last_ok_at, greatest(last_ok_at, last_error_at, retired_at), stale_at
     from clusters
     order by cluster
 """
@@ -34,6 +34,7 @@ class Cluster(NamedTuple):
     first_ok_at: datetime | None
     last_ok_at: datetime | None
     last_attempt_at: datetime | None
+    stale_at: datetime | None
 
 
 class Selection:

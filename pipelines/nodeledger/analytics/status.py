@@ -14,7 +14,7 @@ from nodeledger.kinds import KINDS
 from nodeledger.package_data import statement
 from nodeledger.tables import PUBLIC
 from nodeledger.times import latest_true_time, now
-from nodeledger.warehouse import check_runs, failure, iceberg_records
+from nodeledger.warehouse import check_runs, failure, iceberg_records, published
 from nodeledger.warehouse.inbox import ASIDE, Attempt, BadEntry, Inbox, Reason, taken_at
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
 from nodeledger.warehouse.manifest import Manifest
@@ -69,6 +69,8 @@ class Status:
     checks: check_runs.CheckRuns = field(default_factory=check_runs.CheckRuns)
     iceberg_behind: str | None = None
     """How far the Iceberg catalog is behind, and why, if it is."""
+    behind: dict[str, str] = field(default_factory=dict)
+    """The same for the facts, parquet/ and the DuckDB file."""
 
     @property
     def is_iceberg_behind(self) -> bool:
@@ -138,6 +140,7 @@ def read_status(location: Location = None) -> Status:
         future=future,
         early=early,
         iceberg_behind=iceberg_records.why_behind(warehouse.storage, manifest.generation),
+        behind=published.why_behind(warehouse.storage, manifest),
         findings=findings,
         checks=check_runs.read(warehouse.storage),
     )
@@ -175,11 +178,11 @@ def _recorded(
         with Reader(warehouse) as reader:
             clusters = {r[0]: ClusterStatus(*r) for r in reader.query(f"select {columns} from clusters").fetchall()}
             denied: dict[str, list[str]] = {}
-            for kind, cluster in reader.query(statement("status/denied")).fetchall():
+            for kind, cluster in reader.query(statement("commands/status/denied")).fetchall():
                 if kind in KINDS and KINDS[kind].is_denial_expected:
                     denied.setdefault(kind, []).append(cluster)
-            findings = {row[:2]: row[2] for row in reader.query(statement("status/findings")).fetchall()}
-            return clusters, denied, dict(reader.query(statement("status/future")).fetchall()), findings
+            findings = {row[:2]: row[2] for row in reader.query(statement("commands/status/findings")).fetchall()}
+            return clusters, denied, dict(reader.query(statement("commands/status/future")).fetchall()), findings
     except NoWarehouse:
         if is_needed:
             raise

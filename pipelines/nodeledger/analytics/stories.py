@@ -21,13 +21,15 @@ def find(selection: Selection, text: str, at: datetime | None = None) -> list[tu
         raise UsageError("Give a node's name, address or instance id.")
     target = _WITH_PORT.fullmatch(text := text.strip())
     spellings = [spelling.lower() for spelling in (text, *(target.groups() if target else ())) if spelling]
-    held = _run(selection, "node/find", clusters=selection.names, spellings=spellings)
-    if named := _run(selection, "node/event_names", clusters=selection.names, spellings=spellings):
-        unseen = _run(selection, "node/unseen", clusters=selection.names, names=[row["node_name"] for row in named])
+    held = _run(selection, "commands/node/find", clusters=selection.names, spellings=spellings)
+    if named := _run(selection, "commands/node/event_names", clusters=selection.names, spellings=spellings):
+        unseen = _run(
+            selection, "commands/node/unseen", clusters=selection.names, names=[row["node_name"] for row in named]
+        )
         if unseen := [row for row in unseen if row["node_uid"].lower() in spellings or _is_named(row, spellings)]:
             held = sorted(held + unseen, key=lambda row: row["held_until"] or _NEVER, reverse=True)
     if not held:
-        known = _run(selection, "node/names", clusters=selection.names, text=text.lower())
+        known = _run(selection, "commands/node/names", clusters=selection.names, text=text.lower())
         near = (
             suggest(text, (row["name"] for row in known))
             if known
@@ -48,9 +50,9 @@ def stories(selection: Selection, nodes: list[tuple[str, str]], at: datetime | N
     """For each node, what it was when last seen, its `events` in order, and its `pods`: all, or those at a time."""
     told = []
     for cluster, uid in nodes:
-        [facts] = _run(selection, "node/facts", cluster=cluster, uid=uid)
+        [facts] = _run(selection, "commands/node/facts", cluster=cluster, uid=uid)
         life = {"start": facts["first_seen_at"] or facts["last_seen_at"], "stop": facts["gone_at"] or "9999-01-01"}
-        events = _run(selection, "node/events", cluster=cluster, uid=uid, **life)
+        events = _run(selection, "commands/node/events", cluster=cluster, uid=uid, **life)
         told.append(facts | _pods(selection, facts, at) | {"events": events})
     return told
 
@@ -59,10 +61,12 @@ def _pods(selection: Selection, facts: dict[str, Any], at: datetime | None) -> d
     """Both values are None where pods were not collected, which is not the same as having none."""
     cluster, start = facts["cluster"], at or facts["first_seen_at"]
     stop = at or (facts["last_seen_at"] if facts["gone_at"] else "9999-01-01")
-    known = facts["first_seen_at"] and _run(selection, "node/pod_coverage", cluster=cluster, start=start, stop=stop)
+    known = facts["first_seen_at"] and _run(
+        selection, "commands/node/pod_coverage", cluster=cluster, start=start, stop=stop
+    )
     if not known:
         return {"pods_known_at": None, "pods": None}
-    pods = _run(selection, "node/pods", cluster=cluster, uid=facts["node_uid"], at=at)
+    pods = _run(selection, "commands/node/pods", cluster=cluster, uid=facts["node_uid"], at=at)
     return {"pods_known_at": known[0]["known_until"], "pods": pods}
 
 

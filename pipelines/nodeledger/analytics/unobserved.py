@@ -1,7 +1,7 @@
-"""What an answer cannot tell, because a cluster was not observed, a kind was not collected or a table was pruned."""
+"""What an answer cannot tell, because a cluster was not observed, a kind was not collected or rows were pruned or lost."""
 
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from nodeledger.analytics.selection import END_OF_TIME, Cluster, Selection
@@ -9,6 +9,7 @@ from nodeledger.kinds import KINDS, PRIMARY
 from nodeledger.package_data import statement
 from nodeledger.times import CLOCK_SLACK, now, rfc3339
 from nodeledger.warehouse import catalog
+from nodeledger.warehouse.facts import END
 
 _MOST_SPANS = 10
 
@@ -27,10 +28,24 @@ class Doubts(NamedTuple):
     """The parts of the range in which each cluster was not observed."""
 
 
+class _Stretch(NamedTuple):
+    """A row of commands/coverage.sql."""
+
+    kind: str
+    state: str
+    start: datetime
+    stop: datetime | None
+    is_closed: bool
+    is_last: bool
+
+
 def histories_in(sql: str) -> set[str]:
     """The tables whose past a query reads, which is what a prune takes."""
-    relations = catalog.relations()
-    return {relations[name][0].name for name in catalog.needed_by(sql) if name in relations and relations[name][1]}
+    relations, names = (
+        catalog.relations(),
+        catalog.needed_by(sql, apart_from=["coverage_steps", "coverage_steps_within"]),
+    )
+    return {relations[name][0].name for name in names if name in relations and relations[name][1]}
 
 
 def doubts(
@@ -56,8 +71,11 @@ def doubts(
     seen = [cluster for cluster in selection.clusters if cluster.last_ok_at]
     gaps = found.gaps
     beside_images = {KINDS[kind].table for kinds in needs if "images" in kinds for kind in kinds if kind in KINDS}
+    others = [kind for kinds in needs if "images" not in kinds for kind in kinds]
+    stretches = _stretches(selection, seen, others, start, stop) if seen and (start or others) else {}
+    _doubt_lost(selection, start, tables, found)
     if start and stop and seen:
-        gaps |= _spans(selection, seen, [PRIMARY.name], start, stop)
+        gaps |= {c.name: own for c in seen if (own := _gaps(c, stretches.get(c.name, []), start, stop))}
         # Without pods, the lists of images say as much as they do where pods were never collected.
         is_pruned = bool(selection.pruned(set(tables) - beside_images, stop))
         for cluster in seen:
@@ -77,11 +95,30 @@ def doubts(
                 _doubt_pods(selection, stop, found)
             continue
         what = f"{' or '.join(kinds)} not collected"
-        missing = _not_collected(selection, [c for c in seen if c.name not in exempt], kinds, start, stop, gaps)
-        found.warnings.extend(_in_words(what, {name: spans for name, (spans, _) in missing.items()}))
-        for name in (name for name, (_, is_whole) in missing.items() if is_whole):
-            found.untold.setdefault(name, what)
+        missing = {}
+        for cluster in (c for c in seen if c.name not in exempt and (start or c.state != "retired")):
+            own = [stretch for stretch in stretches.get(cluster.name, []) if stretch.kind in kinds]
+            spans, is_whole = _not_collected(cluster, own, start, stop, gaps.get(cluster.name, []))
+            if spans:
+                missing[cluster.name] = spans
+            if is_whole:
+                found.untold.setdefault(cluster.name, what)
+        found.warnings.extend(_in_words(what, missing))
     return found
+
+
+def _doubt_lost(selection: Selection, start: datetime | None, tables: Collection[str], found: Doubts) -> None:
+    """Any one of the lost rows may have been the answer, so a part of the range is enough for doubt."""
+    if not selection.reader.manifest.losses:
+        return
+    query = """select table_name, list(cluster order by cluster), nullif(max(known_from), 'infinity') from missing_rows()
+        where cause = 'lost' and list_contains($clusters::varchar[], cluster) and list_contains($tables, table_name)
+            and known_from > utc($start) group by all order by all"""
+    asked = {"clusters": selection.names, "tables": [PRIMARY.table, *tables], "start": start or END_OF_TIME}
+    for table, names, until in selection.reader.query(query, asked).fetchall():
+        when = f"before {_second(until)}" if until else "until the next snapshot"
+        found.warnings.append(f"rows of {table} were lost, so it is unknown {when}: {', '.join(names)}")
+        found.untold.update({name: "rows were lost" for name in names if name not in found.untold})
 
 
 def _doubt_backfilled(
@@ -103,7 +140,7 @@ def _doubt_backfilled(
 
 def _doubt_images(selection: Selection, moment: datetime | None, found: Doubts) -> None:
     parameters = {"clusters": selection.names, "moment": moment or END_OF_TIME}
-    counts = selection.reader.query(statement("unlisted_images"), parameters).fetchall()
+    counts = selection.reader.query(statement("commands/unlisted_images"), parameters).fetchall()
     if bare := [f"{name} ({unlisted:,} of {nodes:,})" for name, nodes, unlisted, _ in counts if unlisted]:
         found.warnings.append(f"nodes that list no images, and may hold any: {', '.join(bare)}")
     if cut := [f"{name} ({capped:,} of {nodes:,})" for name, nodes, _, capped in counts if capped]:
@@ -122,64 +159,76 @@ def _doubt_pods(selection: Selection, moment: datetime | None, found: Doubts) ->
         found.warnings.append(f"pods are unknown, so the images of the last known ones count: {', '.join(names)}")
 
 
-def _spans(
+def _stretches(
     selection: Selection, clusters: list[Cluster], kinds: Sequence[str], start: datetime | None, stop: datetime | None
-) -> dict[str, list[Span]]:
+) -> dict[str, list[_Stretch]]:
     parameters = {
         "clusters": [cluster.name for cluster in clusters],
-        "kinds": list(kinds),
-        "is_primary": PRIMARY.name in kinds,
+        "kinds": [PRIMARY.name, *kinds],
         "start": start or min(cluster.last_ok_at for cluster in clusters if cluster.last_ok_at),
         "stop": stop or selection.last_attempt_at,
     }
-    spans: dict[str, list[Span]] = {}
-    for name, *span in selection.reader.query(statement("unobserved"), parameters).fetchall():
-        spans.setdefault(name, []).append(Span(*span))
-    return spans
+    found: dict[str, list[_Stretch]] = {}
+    for name, *row in selection.reader.query(statement("commands/coverage"), parameters).fetchall():
+        found.setdefault(name, []).append(_Stretch(*row))
+    return found
+
+
+def _gaps(cluster: Cluster, stretches: list[_Stretch], start: datetime, stop: datetime) -> list[Span]:
+    """The parts of a range in which a cluster's nodes were not observed."""
+    known, retired, record_ends = [], [], END
+    for each in (stretch for stretch in stretches if stretch.kind == PRIMARY.name):
+        end = each.stop or END
+        if each.state == "retired":
+            if each.start <= stop and end > start:
+                retired.append(Span(max(each.start, start), min(end, stop), "retired"))
+        elif each.stop is None and cluster.last_ok_at and cluster.stale_at and stop > cluster.stale_at:
+            end = max(cluster.last_ok_at, each.start)  # It will be stale by then, unless it is observed again.
+        known.append((each.start, end + timedelta.resolution * (each.is_closed and start == stop)))
+        record_ends = end if each.is_last else record_ends
+
+    def cause(low: datetime) -> str:
+        if cluster.first_ok_at and low < cluster.first_ok_at:
+            return "before the record"
+        return "after the record" if low >= record_ends else "a gap"
+
+    return sorted([*retired, *(Span(low, high, cause(low)) for low, high in _left_of(start, stop, known))])
 
 
 def _not_collected(
-    selection: Selection,
-    clusters: list[Cluster],
-    kinds: Sequence[str],
-    start: datetime | None,
-    stop: datetime | None,
-    gaps: dict[str, list[Span]],
-) -> dict[str, tuple[list[Span], bool]]:
-    """Where nodes were observed and these kinds were not, and whether that is all of the time in question."""
-    clusters = [cluster for cluster in clusters if start or cluster.state != "retired"]
-    spans = _spans(selection, clusters, kinds, start, stop) if clusters else {}
-    missing = {}
-    for cluster in clusters:
-        if not (cluster.first_ok_at and cluster.last_ok_at):
-            continue
-        first = max(start or cluster.last_ok_at, cluster.first_ok_at)
-        last = max(min(stop or cluster.last_ok_at, cluster.last_ok_at), first if start == stop else cluster.first_ok_at)
-        own = [
-            Span(max(span.start, first), min(span.stop, last), "")
-            for span in spans.get(cluster.name, [])
-            if span.start <= last and span.stop >= first and first <= last
-            # The other kinds are listed a little after the nodes.
-            if span.cause == "never" or not _is_within(span, gaps.get(cluster.name, []), cluster.first_ok_at)
-            if not _is_outage(selection, cluster.name, span, gaps.get(cluster.name, []))
-        ]
-        if own:
-            missing[cluster.name] = own, own[0][:2] == (first, last)
-    return missing
+    cluster: Cluster, stretches: list[_Stretch], start: datetime | None, stop: datetime | None, gaps: list[Span]
+) -> tuple[list[Span], bool]:
+    """Where nodes were observed and some kinds were not, and whether that is all of the time in question."""
+    if not (cluster.first_ok_at and cluster.last_ok_at and cluster.stale_at):
+        return [], False
+    first = max(start or cluster.last_ok_at, cluster.first_ok_at)
+    last = max(min(stop or cluster.last_ok_at, cluster.last_ok_at), first if start == stop else cluster.first_ok_at)
+    known = []
+    for each in stretches:
+        # A list of Events tells only of the past, and the next is not overdue until the nodes would be.
+        grace = cluster.stale_at - cluster.last_ok_at if each.is_closed and each.is_last else timedelta()
+        is_in_time = each.start - max(first, cluster.first_ok_at) <= CLOCK_SLACK  # Other kinds follow the nodes.
+        end = each.stop or END
+        known.append((min(first, each.start) if is_in_time else each.start, END if end + grace > last else end))
+    if _left_of(first, last, known) == [(first, last)]:
+        return [Span(first, last, "")], True
+    # When nodes cannot be listed, nothing else is tried.
+    outages = [(gap.start, gap.stop + CLOCK_SLACK) for gap in gaps]
+    return [Span(low, high, "") for low, high in _left_of(first, last, known + outages)], False
 
 
-def _is_within(span: Span, gaps: list[Span], record_starts_at: datetime) -> bool:
-    if span.cause == "before the record" and span.stop - record_starts_at <= CLOCK_SLACK:
-        return True
-    return any(span.start >= gap.start - CLOCK_SLACK and span.stop <= gap.stop + CLOCK_SLACK for gap in gaps)
-
-
-def _is_outage(selection: Selection, cluster: str, span: Span, gaps: list[Span]) -> bool:
-    """When nodes cannot be listed, nothing else is tried. Their gap starts at that failure, and the others' before."""
-    if span.cause != "a gap" or not any(abs(span.stop - gap.stop) <= CLOCK_SLACK for gap in gaps):
-        return False
-    query = "select 1 from observations where cluster = ? and taken_at > ? and taken_at < ? limit 1"
-    return not selection.reader.query(query, [cluster, span.start + CLOCK_SLACK, span.stop - CLOCK_SLACK]).fetchall()
+def _left_of(
+    start: datetime, stop: datetime, periods: list[tuple[datetime, datetime]]
+) -> list[tuple[datetime, datetime]]:
+    """The parts of a range, or the instant, that are in none of some half-open periods."""
+    if start == stop:
+        return [] if any(low <= start < high for low, high in periods) else [(start, stop)]
+    left = []
+    for low, high in [*sorted(periods), (stop, stop)]:
+        if start < min(low, stop):
+            left.append((start, min(low, stop)))
+        start = max(start, high)
+    return left
 
 
 def _in_words(what: str, spans: dict[str, list[Span]]) -> Iterator[str]:

@@ -10,10 +10,10 @@ from typing import Any
 import yaml
 
 from nodeledger import kinds
-from nodeledger.publish.summaries import CLUSTERS
-from nodeledger.tables import SUMMARIES
+from nodeledger.publish import fact_files
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import literal, no_rows, open_engine
+from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Location, location_text
 
 _DEFAULT_STALE_AFTER = timedelta(days=1)
@@ -49,11 +49,10 @@ def sources(warehouse: Location, stale_after: timedelta | None) -> str:
 
     tables = []
     for name, (table, whole) in sorted(catalog.relations().items()):
-        scope = "" if table.role != "history" else " Every version." if whole else " The latest known state."
         columns = [(column.name, column.sql_type, column.doc) for column in table.columns]
-        tables.append(source(name, table.doc + scope, f"{table.name}/{'' if whole else 'current'}", columns))
-    for name, columns in _summary_columns().items():
-        tables.append(source(name, catalog.definitions()[name].doc, f"{name}/", columns))
+        tables.append(source(name, catalog.relation_doc(name), f"{table.name}/{'' if whole else 'current'}", columns))
+    for name, columns in _fact_columns().items():
+        tables.append(source(name, facts()[name].doc, f"{name}/", columns))
     whole_source = {
         "name": "nodeledger",
         "description": "The history of every Kubernetes node in the fleet.",
@@ -63,17 +62,17 @@ def sources(warehouse: Location, stale_after: timedelta | None) -> str:
     return str(yaml.safe_dump({"version": 2, "sources": [whole_source]}, sort_keys=False, width=1000))
 
 
-def _summary_columns() -> dict[str, list[tuple[str, str, str]]]:
+def _fact_columns() -> dict[str, list[tuple[str, str, str]]]:
     """Each column's name, type and description."""
     with open_engine() as connection:
-        catalog.install(connection, catalog.needed_by(" ".join(SUMMARIES)), lambda table, whole: no_rows(table))
-        docs = catalog.column_docs(connection)
-        docs["clusters"]["stale_after_seconds"] = docs["clusters"]["stale_after"]
-        queries = {name: f"from {name}" for name in SUMMARIES} | {"clusters": CLUSTERS}
-        return {
-            name: [(row[0], row[1], docs[name][row[0]]) for row in connection.execute(f"describe {query}").fetchall()]
-            for name, query in queries.items()
-        }
+        names = catalog.needed_by(" ".join(facts()))
+        catalog.install(connection, names, lambda table, whole: no_rows(table), lazily=True)
+        found = {}
+        for name, fact in facts().items():
+            docs = catalog.usual_docs() | fact.column_docs
+            described = connection.execute(f"describe {fact_files.no_rows(connection, fact)}").fetchall()
+            found[name] = [(column, kind, docs[column]) for column, kind, *_ in described]
+        return found
 
 
 def _as_text(description: str) -> str:

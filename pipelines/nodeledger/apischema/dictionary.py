@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from nodeledger.apischema.coverage import homes
 from nodeledger.apischema.export import NEVER_NULL
 from nodeledger.apischema.markdown import code, page, table, text
-from nodeledger.tables import APPEND_ONLY, HISTORY, OF_KINDS, PUBLIC, SUMMARIES, Table
+from nodeledger.tables import APPEND_ONLY, HISTORY, OF_KINDS, PUBLIC, Table
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, no_rows, open_engine
+from nodeledger.warehouse.facts import facts
 
 _INTRODUCTION = """\
 # Tables, views and macros
@@ -22,7 +23,7 @@ in `sql/`.
 snapshots ───────────────> clusters              the record of what was collected, and when
     │ cluster
     ▼
-  nodes ─────────────────> node_events           views, computed from the history
+  nodes ─────────────────> node_events           facts, computed from the history
     │                      node_lifetimes
     │                      node_departures
     │                      fleet_daily
@@ -126,11 +127,11 @@ def _columns(stored: Table) -> Iterator[list[str]]:
 def _views(connection: Connection) -> Iterator[str]:
     yield "## Views"
     docs = catalog.column_docs(connection)
-    for name, view in catalog.definitions().items():
+    for name, view in sorted(catalog.definitions().items()):
         if view.is_view and name not in APPEND_ONLY:
             types = connection.execute("select name, type from pragma_table_info(?)", [name]).fetchall()
             yield f"### {name}"
-            yield text(view.doc) + (f" Also published as `parquet/{name}/`." if name in SUMMARIES else "")
+            yield text(view.doc) + (f" Also stored in `parquet/{name}/`." if name in facts() else "")
             rows = ([code(column), _short(sql_type), text(docs[name][column])] for column, sql_type in types)
             yield table(["column", "type", "description"], rows)
 
@@ -141,8 +142,8 @@ def _macros(connection: Connection) -> Iterator[str]:
     for name, parameters in connection.execute(query).fetchall():
         calls.setdefault(name, []).append(code(f"{name}({', '.join(parameters)})"))
     yield "## Macros"
-    for name, macro in catalog.definitions().items():
-        if not macro.is_view and name.removesuffix("_at") not in OF_KINDS:
+    for name, macro in sorted(catalog.definitions().items()):
+        if macro.is_public and not macro.is_view and name.removesuffix("_at") not in OF_KINDS:
             yield f"### {name}"
             yield f"{' or '.join(calls[name])}: {text(macro.doc)}"
             if macro.column_docs:

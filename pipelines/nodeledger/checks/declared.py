@@ -13,9 +13,8 @@ from typing import Any
 
 from nodeledger.config import CheckEntry, Config
 from nodeledger.errors import UsageError, choices
-from nodeledger.package_data import names_in, statement
+from nodeledger.package_data import names_in, read_header, statement
 from nodeledger.times import parse_age
-from nodeledger.warehouse.catalog import read_header
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,6 @@ def commit(warehouse: Warehouse, config: Config, work: Callable[[Transaction], T
     """A config that only has checks in it must not replace the loader's settings."""
 
     def whole(tx: Transaction, change: Change) -> T:
-        change.since = None
         return work(tx)
 
     value, change = transact(warehouse, config, whole, keep_settings=True)

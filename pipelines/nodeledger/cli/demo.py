@@ -75,9 +75,9 @@ def _show(warehouse: "Warehouse") -> None:
     from nodeledger.package_data import statement
 
     with Reader(warehouse) as reader:
-        output.show_result(reader.query(statement("demo/trend")), "table")
+        output.show_result(reader.query(statement("commands/demo/trend")), "table")
         click.secho("\nFindings", bold=True)
-        for (finding,) in reader.query(statement("demo/findings")).fetchall():
+        for (finding,) in reader.query(statement("commands/demo/findings")).fetchall():
             click.echo(f"  {finding}")
         [(day,)] = reader.query("select utc_day(max(taken_at)) - 10 from observations").fetchall()
     click.secho("\nTry next", bold=True)

@@ -24,12 +24,14 @@ from nodeledger.errors import UsageError
     "--by",
     metavar="KEY",
     multiple=True,
-    help="Group by a tag, by label:KEY, or by a column such as pool. Can be repeated.",
+    help="Group by a tag, by label:KEY, by a column such as pool or kernel_version, or by day, week or month. "
+    "Can be repeated.",
 )
 @click.option("--from", "start", type=TIME, help="The start of the range. [default: depends on the report]")
 @click.option(
     "--to", "stop", type=TIME, help="The end of the range. [default: now with --from, else the last snapshot]"
 )
+@click.option("--month", metavar="MONTH", help="A UTC month as the range: one such as 2026-03, or last.")
 @click.option(
     "--step", type=AGE, help="The time between a trend's points. [default: 1d, or 1h for a range of up to two days]"
 )
@@ -52,6 +54,7 @@ from nodeledger.errors import UsageError
     multiple=True,
     help="A range of affected versions, such as '>=1.7.0,<1.7.29'. Can be repeated.",
 )
+@click.option("--count", is_flag=True, help="For a list, count its nodes in each group instead of listing them.")
 @click.option(
     "--fail-if-rows",
     is_flag=True,
@@ -71,7 +74,7 @@ def report(
     Examples:
       nodeledger report
       nodeledger report incidents --cluster 'prod-*' --from 2d
-      nodeledger report node-hours --from 2026-03-01 --to 2026-04-01 --by team -o csv
+      nodeledger report node-hours --month 2026-03 --by team -o csv
       nodeledger report software --component kernel --below 5.15 --fail-if-rows
       nodeledger report exposure --component runtime --affected '>=1.7.0,<1.7.29' '>=2.0.0,<2.0.7'
     """
@@ -103,8 +106,14 @@ def report(
             names = list(dict.fromkeys([*first, *answer.columns]))
             places = [answer.columns.index(name) for name in names]
             shown = output.show(names, ([row[place] for place in places] for row in answer.rows), form)
-    if form == "table" and chosen.trend and answer.rows:
-        by, no_row = answer.query.by, int(chosen.no_row) if chosen.no_row else None
+    # A trend has one point for each day or step.
+    if (
+        form == "table"
+        and chosen.trend
+        and answer.rows
+        and set(answer.query.grouping.times) <= {answer.columns[0]} & {"day"}
+    ):
+        by, no_row = [name for name in answer.query.by if name != "day"], int(chosen.no_row) if chosen.no_row else None
         lines = trends(answer.records(), by, chosen.trend.split(), answer.query.step, no_row, answer.was_observed)
         click.echo()
         output.show([*by, "of", "trend", "min", "max"], lines, form)

@@ -48,8 +48,8 @@ def status(max_age: timedelta | None, form: str) -> None:
     if form == "table" and found.denied:
         _report_denials(found.denied)
     _report_future(found)
-    if found.iceberg_behind:
-        output.warn(found.iceberg_behind)
+    for why in filter(None, [*found.behind.values(), found.iceberg_behind]):
+        output.warn(why)
     for fault in found.load_faults:
         (output.warn if form == "prometheus" else output.error)(f"loads fail. {fault}")
     problems = [] if max_age is None else _too_old(found, max_age)

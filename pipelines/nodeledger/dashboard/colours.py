@@ -11,7 +11,7 @@ TONE_OF = {
         "warning": ("cordoned", "failing"),
         "bad": (
             *("not Ready", "not_ready", "flapping", "pressure", "interrupted"),
-            *("stale", "silent", "never_seen", "newer_than_server", "end_of_life"),
+            *("stale", "silent", "lost", "never_seen", "newer_than_server", "end_of_life"),
             *("gpus_not_allocatable", "none_advertised", "not_allocatable"),
         ),
         "neutral": ("retired", "unknown", "other", "gone"),

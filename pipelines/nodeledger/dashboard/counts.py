@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from nodeledger.analytics.answers import Answer
+from nodeledger.analytics.vocabulary import NODE_COLUMNS
 from nodeledger.dashboard.links import Parameter
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.search import EXACT
@@ -44,11 +45,14 @@ def _count(scope: Scope, answer: Answer, column: str, row: Row) -> Any:
     filters["tag"] = [] if "cluster" in row else _narrowed(scope.texts("tag"), grouping.tags, row)
     if answer.report.name == "software":
         filters[row["component"]] = row["version"]
+    if answer.report.name == "images" and "repository" not in row:  # It is by --count.
+        return row[column]
     if answer.report.name == "images":
         filters |= {"image": scope.text("match") or None, "repository": row["repository"], "version": row["version"]}
         filters["virtual"] = None
+    has_no_filter = any(name in NODE_COLUMNS and name not in _PARAMETERS for name in grouping.columns)
     # The Nodes page goes by today's tags, and takes empty text for no filter.
-    if row[column] and ((filters["at"] and filters["tag"]) or "" in filters.values()):
+    if row[column] and (has_no_filter or (filters["at"] and filters["tag"]) or "" in filters.values()):
         return row[column]
     return nodes(scope, column, **filters | _COUNTS[column])(row)
 

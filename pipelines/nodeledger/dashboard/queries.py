@@ -9,8 +9,7 @@ from nodeledger.analytics.reports import build, is_about_the_past, report_named
 from nodeledger.analytics.request import read_options
 from nodeledger.dashboard.links import Parameter
 from nodeledger.dashboard.scope import END_OF_TIME, Scope, choosing_clusters
-from nodeledger.package_data import statement
-from nodeledger.warehouse.catalog import read_header, without_header
+from nodeledger.package_data import read_header, statement, without_header
 from nodeledger.warehouse.engine import literal, timestamp
 
 _RECENT = timedelta(days=30)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
+from nodeledger.analytics.vocabulary import NODE_COLUMNS
 from nodeledger.dashboard.queries import Fragment, constant, not_collected, report, sql
 from nodeledger.dashboard.scope import Scope
 
@@ -25,7 +26,7 @@ EXACT = {
     "name": "node_name",
     **{column: column for column in ("pool", "provider", "region", "zone", "instance_type", "capacity_type")},
     **{column: column for column in ("architecture", "gpu_model")},
-    "minor": "'1.' || kubernetes_minor(kubelet_version)",
+    "minor": NODE_COLUMNS["kubelet_minor"],
     **COMPONENTS,
 }
 _OF_AN_IMAGE = ("image", "repository", "version")

@@ -11,15 +11,13 @@ import duckdb
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.warehouse import catalog
-from nodeledger.warehouse.engine import Connection, records, scan
+from nodeledger.warehouse.engine import Connection, records
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
 
 Row = dict[str, Any]
 FRESH_SECONDS = 60
 """How long a result may be shown without a new load, since ages and staleness follow the clock."""
-# These go through every node that ever was. Each load publishes their rows, so those are read instead.
-_PUBLISHED = ("node_lifetimes", "churn_daily")
 # These are small and in nearly every query, so each is worked out once. One may read those before it.
 _KEPT = ("cluster_cadence", "clusters", "cluster_tag_periods", "snapshot_steps", "cluster_breaks", "coverage")
 
@@ -64,11 +62,6 @@ class PageReader(Reader):
         for name in (name for name in names if name not in self._installed):
             if name in _KEPT:
                 self._keep(name)
-            elif name in _PUBLISHED and self.manifest.catalog == catalog.digest():  # Else another release made them.
-                urls = (self.warehouse.storage.url(file.name) for file in self._files(name))
-                self.connection.execute(f"create view {name} as {scan(urls)}")
-            elif name in catalog.definitions() and catalog.definitions()[name].is_view:
-                catalog.install(self.connection, [name], self._source, lazily=True)
             else:
                 super()._install([name])
             self._installed.add(name)

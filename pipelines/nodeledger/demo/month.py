@@ -43,14 +43,14 @@ class Moment:
     def machines(self, site: Site) -> list[Machine]:
         return [machine for machine in _slots(self, site) if machine]
 
-    def events(self, site: Site) -> list[Event]:
-        """Those that the cluster still holds. It keeps them for one STEP, so that the snapshots miss none."""
-        start = self.now - STEP
+    def events(self, site: Site, hours_ago: int = 0) -> list[Event]:
+        """Those that the cluster holds now, or held earlier in this STEP. It keeps each for an hour."""
+        start, listed_at = self.now - STEP, self.now - hours_ago * HOUR
         step = (self.now - self.until) // STEP
         # A departure's Events begin a few minutes before it.
         changes = [event for near in range(step - 1, step + 2) for event in _turnover(site, self.until, near)]
         states = [event for machine in self.machines(site) for event in of_state(machine, start)]
-        return [event for event in changes + states if start < event.at <= self.now]
+        return [event for event in changes + states if listed_at - HOUR < event.at <= listed_at]
 
     def changing_kinds(self, site: Site) -> dict[str, list[Json]]:
         """The documents that change along with the nodes."""

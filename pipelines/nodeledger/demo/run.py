@@ -11,6 +11,7 @@ from msgspec import Raw, json
 from msgspec.structs import replace
 
 from nodeledger.config import Config, read_config
+from nodeledger.demo.events import event_document
 from nodeledger.demo.machines import DAY, HOUR
 from nodeledger.demo.month import STEP, Moment
 from nodeledger.demo.pods import PRICES
@@ -50,11 +51,10 @@ def build(
         nodes_only = replace(config, kinds=["Node"], extra_kinds=[])
         for step in range(steps + 1):
             moment = end - MONTH + step * STEP
-            if (end - moment) % (5 * DAY):  # The other kinds hardly change, so every fifth day is enough.
-                for entry in extract(targets, target.inbox, nodes_only, clock=clock).entries:
-                    _put_beside(entry.attempt, Moment(moment, end), target.inbox)
-            else:
-                extract(targets, target.inbox, config, clock=clock)
+            is_whole = not (end - moment) % (5 * DAY)  # The other kinds hardly change, so every fifth day is enough.
+            for _, attempt in extract(targets, target.inbox, config if is_whole else nodes_only, clock=clock).entries:
+                if attempt.is_primary and attempt.status == "ok":
+                    _put_beside(attempt, Moment(moment, end), target.inbox, has_all_kinds=is_whole)
             progress(step, 2 * steps)
         return load_inbox(
             target, config, progress=lambda done, total: progress(steps + steps * done // total, 2 * steps)
@@ -75,13 +75,17 @@ def serve(warehouse: Location = None, progress: Progress = lambda done, total: N
         yield path
 
 
-def _put_beside(nodes: Attempt, at: Moment, inbox: Inbox) -> None:
-    """Add the kinds that change with the nodes. Asking the server for them would take as long again as the nodes."""
-    if nodes.status == "ok":
-        [site] = (site for site in SITES if site.name == nodes.cluster)
-        for kind, documents in at.changing_kinds(site).items():
-            kept = (KINDS[kind].extract(Raw(json.encode(document))) for document in documents)
-            inbox.put(replace(nodes, kind=kind), filter(None, kept))
+def _put_beside(nodes: Attempt, at: Moment, inbox: Inbox, *, has_all_kinds: bool) -> None:
+    """Add the kinds that change with the nodes, and the lists of Events since the last step.
+
+    Asking the server for them would take as long again as the nodes.
+    """
+    [site] = (site for site in SITES if site.name == nodes.cluster)
+    lists = [] if has_all_kinds else [(kind, 0, documents) for kind, documents in at.changing_kinds(site).items()]
+    lists += [("Event", ago, list(map(event_document, at.events(site, ago)))) for ago in range(1, STEP // HOUR)]
+    for kind, hours_ago, documents in lists:
+        kept = (KINDS[kind].extract(Raw(json.encode(document))) for document in documents)
+        inbox.put(replace(nodes, kind=kind, taken_at=nodes.taken_at - hours_ago * HOUR), filter(None, kept))
 
 
 def _month_end(until: datetime | str) -> datetime:

@@ -181,7 +181,7 @@ def _read(
 
 def _read_record(warehouse: Warehouse, cluster: str) -> _Record:
     with suppress(NoWarehouse), Reader(warehouse) as reader:
-        query = statement("backfill/record")
+        query = statement("commands/backfill/record")
         [(real, backfilled, stale_after, names)] = reader.query(query, {"cluster": cluster}).fetchall()
         return _Record(
             real=real or [],
@@ -190,7 +190,7 @@ def _read_record(warehouse: Warehouse, cluster: str) -> _Record:
             horizon=horizon(reader.manifest, PRIMARY.name),
             rules=reader.manifest.rules,
             names=names or [],
-            values=reader.query(statement("backfill/real_values")).fetchall(),
+            values=reader.query(statement("commands/backfill/real_values")).fetchall(),
             condition_globs=list(reader.manifest.settings.bad_conditions),
         )
     return _Record()

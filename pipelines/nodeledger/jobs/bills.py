@@ -76,7 +76,7 @@ def import_bill(
             raise NodeledgerError(f"{', '.join(map(str, found)) or 'No file was given'}: there are no rows to import.")
 
         def work(tx: Transaction, change: Change) -> Stored:
-            change.since, stored = None, store_bill(tx, bill, replace=replace)
+            stored = store_bill(tx, bill, replace=replace)
             for effect in (each for each in stored.effects if each.needs_replace and not replace):
                 if not dry_run:
                     raise NodeledgerError(f"{_drop(effect)} Nothing was imported.")
@@ -97,10 +97,16 @@ def import_bill(
     known = bill.times or {period.billing_period for period in stored.periods}
     with Reader(store) as reader:
         imported = {"periods": [period.billing_period for period in stored.periods]}
-        [(start, stop)] = reader.query(statement("bills/times"), imported).fetchall()
-        rows = reader.query(statement("bills/matched"), {"start": start, "stop": stop}).fetchall() if start else []
+        [(start, stop)] = reader.query(statement("commands/bills/times"), imported).fetchall()
+        rows = (
+            reader.query(statement("commands/bills/matched"), {"start": start, "stop": stop}).fetchall()
+            if start
+            else []
+        )
         matched = {row[:3]: row[3:] for row in rows}
-        unbilled = reader.query(statement("bills/unbilled"), {"start": min(known), "stop": max(known)}).fetchall()
+        unbilled = reader.query(
+            statement("commands/bills/unbilled"), {"start": min(known), "stop": max(known)}
+        ).fetchall()
     periods = [BilledPeriod(*key, *totals, *matched.get(key, (0, 0))) for key, totals in stored.periods.items()]
     return BillResult(periods, [UnbilledNode(*row) for row in unbilled], stored.is_changed, warnings, stored.effects)
 

@@ -110,6 +110,6 @@ KIND = Kind(
     rows=_rows,
     compute=_compute,
     short_names=("no",),
-    is_in_diff=False,  # sql/diff/nodes.sql names its changes in the words of node_events.
+    is_in_diff=False,  # sql/commands/diff/nodes.sql names its changes in the words of node_events.
     recognise=_recognise,
 )

@@ -27,11 +27,11 @@ def drop_from_ledger(tx: Transaction, replaced: list[Attempt]) -> None:
     tx.mark_correction()
 
 
-def adopt_real_uids(tx: Transaction, loaded: list[Attempt]) -> bool:
-    """Give each backfilled node its real uid, once a real snapshot has shown it. True if any took one."""
+def adopt_real_uids(tx: Transaction, loaded: list[Attempt]) -> None:
+    """Give each backfilled node its real uid, once a real snapshot has shown it."""
     attempts = [attempt for attempt in loaded if attempt.is_primary and attempt.status == "ok"]
     if not attempts:
-        return False
+        return
     # A load can bring a new match only if it brings, ends or precedes a made-up node. Most read one file to see that.
     cursor, root = tx.connection, PRIMARY.root
     since, clusters = min(attempt.taken_at for attempt in attempts), {attempt.cluster for attempt in attempts}
@@ -41,18 +41,17 @@ def adopt_real_uids(tx: Transaction, loaded: list[Attempt]) -> bool:
     """).fetchall()
     clusters &= {name for (name,) in near}
     if not clusters:
-        return False
+        return
     cursor.execute(f"""
         create or replace table real_uids as
         with candidates as (from ({tx.rows(root.name)}) where cluster in ({", ".join(map(literal, clusters))}))
         from ({statement("load/real_uids").format(made_up=literal(BACKFILL))})
     """)
     if not cursor.execute("from real_uids limit 1").fetchall():
-        return False
+        return
     for table in PRIMARY.tables:
         tx.including_undoable(table.name, partial(_rename, tx, table))
     tx.mark_correction()
-    return True
 
 
 def _rename(tx: Transaction, table: Table) -> None:

@@ -47,7 +47,7 @@ def store_bill(tx: Transaction, bill: Bill, *, replace: bool) -> Stored:
     """With `replace`, corrections take the place of those stored for the same instance, times and billing period."""
     cursor = tx.connection
     cursor.execute(f"""
-        {statement("bills/macros")};
+        {statement("load/bills/macros")};
         create view old_bills as {tx.rows("bills")};
         create view old_bill_charges as {tx.rows("bill_charges")};
         create table new_bills as from old_bills;
@@ -72,7 +72,7 @@ def store_bill(tx: Transaction, bill: Bill, *, replace: bool) -> Stored:
     instance_costs = cursor.execute("select * exclude (row_count, cost) from new_bills order by all").fetchall()
     return Stored(
         is_changed,
-        [Effect(*row) for row in cursor.execute(statement("bills/effects")).fetchall()],
+        [Effect(*row) for row in cursor.execute(statement("load/bills/effects")).fetchall()],
         {period: (*totals[period], row[3]) for row in instance_costs if (period := Period(*row[:3])) in totals},
         scalar(cursor, "select count(*) from imported where cost is null"),
     )
@@ -99,9 +99,9 @@ def _add_layer(tx: Transaction, parts: list[Part], newer: list[Part]) -> dict[Pe
             select billing_account, billing_period, currency, sum(row_count)::bigint as row_count,
                 sum(cost::decimal(38, 9))::double as cost
             from ({as_stored.format(tx.values(_TOTALS, totals))}) group by all;
-        create or replace table arriving as {statement("bills/charges")};
-        create or replace table merged as {statement("bills/merge")};
-        create or replace table new_bills as {statement("bills/periods")};
+        create or replace table arriving as {statement("load/bills/charges")};
+        create or replace table merged as {statement("load/bills/merge")};
+        create or replace table new_bills as {statement("load/bills/periods")};
         create or replace table new_bill_charges as select * exclude (is_earlier) from merged;
         insert into imported by name from arriving
     """)

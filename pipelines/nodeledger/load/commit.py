@@ -1,4 +1,4 @@
-"""The steps that every change to a warehouse goes through, from the lock to the DuckDB file."""
+"""The steps that every change to a warehouse goes through, from the lock to the commit."""
 
 import gc
 import random
@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
@@ -19,16 +19,18 @@ from nodeledger.extract.costs.sheets import BadSheet
 from nodeledger.flatten.policy import still_redacting
 from nodeledger.load import feed, interrupts
 from nodeledger.load.compact import compact
+from nodeledger.load.follow_up import follow_up
 from nodeledger.load.limits import limit
 from nodeledger.load.migrate import migrate, redact_inbox
+from nodeledger.load.outdated import note_outdated
 from nodeledger.load.prices import adopt_prices
 from nodeledger.load.rows import table_values
 from nodeledger.load.tags import record_tag_changes
-from nodeledger.publish import parquet, summaries
-from nodeledger.publish.duckdb_file import DuckDBFile
-from nodeledger.tables import SUMMARIES, TABLES
+from nodeledger.publish import duckdb_file
+from nodeledger.tables import TABLES
 from nodeledger.times import now, parse_age, rfc3339
-from nodeledger.warehouse import catalog, commits, iceberg_records, landmarks
+from nodeledger.warehouse import catalog, landmarks, published
+from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Checkout, Warehouse
 from nodeledger.warehouse.manifest import Manifest, Settings
 from nodeledger.warehouse.retention import GRACE, still_forgotten, undoable
@@ -43,16 +45,12 @@ _TRIES = 20
 class Change:
     """What a piece of work tells the commit."""
 
-    since: datetime | None = summaries.BEGINNING
-    """The earliest time at which it changed a summary. None if it changed none."""
-    clusters: set[str] | None = None
-    """The clusters whose summaries it changed, if that is known and `since` is not the beginning."""
     grace: timedelta = GRACE
     afterwards: list[Callable[[], object]] = field(default_factory=list)
     """Run once the change is durable."""
     warnings: list[str] = field(default_factory=list)
     is_behind: bool = False
-    """It is committed, and parquet/, the DuckDB file or the Iceberg catalog does not show it yet."""
+    """It is committed, and the facts, parquet/, the DuckDB file or the Iceberg catalog do not show it yet."""
     are_prices_refused: bool = False
 
 
@@ -91,11 +89,10 @@ def transact(
                 _drop_damaged_caches(tx)
                 if migrated:
                     change.afterwards.append(partial(redact_inbox, tx))
+                value = work(tx, change)
                 if dry_run:
-                    return work(tx, change), change
-                with DuckDBFile(tx, config.duckdb_path) as copy:
-                    value = work(tx, change)
-                    _finish(tx, config, change, copy)
+                    return value, change
+                _finish(tx, config, change)
                 change.warnings += migrated
                 return value, change
             except Conflict:
@@ -165,12 +162,12 @@ def _adopt_prices(tx: Transaction, config: Config, change: Change) -> None:
 
 
 def _drop_damaged_caches(tx: Transaction) -> None:
-    """Fingerprints, landmarks and summaries are made from the history, so they need no backup."""
-    for name in ("fingerprints", "landmarks", *SUMMARIES):
+    """Fingerprints, landmarks and facts are made from the history, so they need no backup."""
+    for name in ("fingerprints", "landmarks", *facts()):
         try:
             tx.scan(tx.manifest.current(name))
         except NodeledgerError:
-            if name in SUMMARIES:
+            if name in facts():
                 tx.manifest.catalog = ""
             else:
                 tx.empty(name)
@@ -190,51 +187,29 @@ def plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
             *(("bad_condition", *pair) for pair in settings.bad_conditions.items()),
             *(("renamed", *pair) for pair in manifest.renames.items()),
             *(("lost", loss.table, rfc3339(loss.until)) for loss in manifest.losses),
+            *(("lost_open", loss.table, rfc3339(loss.until)) for loss in manifest.losses if not loss.since),
         ],
     }
 
 
-def _finish(tx: Transaction, config: Config, change: Change, copy: DuckDBFile) -> None:
-    copy.record_path()
-    is_needed = tx.changed or tx.manifest.catalog != catalog.digest() or not landmarks.cached(tx.warehouse, tx.base)
-    since, had = change.since or tx.base.committed_at or summaries.BEGINNING, plain_rows(tx.base)
+def _finish(tx: Transaction, config: Config, change: Change) -> None:
+    duckdb_file.record_path(tx, config.duckdb_path)
+    # Facts are added only by the writer of their commit, whose files no other writer's sweep can then take.
+    is_behind = tx.manifest.catalog != catalog.digest() or published.why_facts_are_behind(tx.base)
+    is_needed = tx.changed or is_behind or not landmarks.cached(tx.warehouse, tx.base)
+    had = plain_rows(tx.base)
     for table, rows in plain_rows(tx.manifest).items():
-        if rows != had[table]:
+        if rows != had[table] or (table == "settings" and tx.base.format != tx.manifest.format):
             tx.set_current(tx.connection, table, table_values(tx, table, rows))
-            since = summaries.BEGINNING if table == "settings" else since
     if is_needed:
         feed.record(tx)
+        note_outdated(tx)
     with landmarks.updating(tx):
         compact(tx, TABLES)
-    with copy.staging():
-        if is_needed:
-            with tx.connection.cursor() as cursor:
-                summaries.publish(tx, cursor, since, change.clusters)
-            compact(tx, SUMMARIES)
     with interrupts.holding() as held:
         if is_needed:
             tx.commit(grace=change.grace)
         held.is_committed = True
-        _follow_up(tx, config, change, copy)
-
-
-def _follow_up(tx: Transaction, config: Config, change: Change, copy: DuckDBFile) -> None:
-    """Nothing can be lost any more, and the next run finishes whatever this one does not."""
-    behind: list[str] = []
-    try:
-        commits.keep(tx.warehouse.storage, tx.manifest)
-        for step in change.afterwards:
-            step()
-        parquet.update(tx.warehouse, tx.manifest)
-        if config.iceberg:
-            from nodeledger.publish import iceberg
-
-            iceberg.publish(tx.warehouse, tx.manifest, config.iceberg)
-        behind += filter(None, [iceberg_records.why_behind(tx.warehouse.storage, tx.manifest.generation)])
-        tx.sweep()
-    except OSError as error:
-        way_out = "verify" if isinstance(error, FileNotFoundError) else "load"
-        behind.append(f'The change is committed, but parquet/ may be behind: {error}. Run "nodeledger {way_out}".')
-    behind += filter(None, [copy.publish()])
+        behind = follow_up(tx, config, change.afterwards, change.grace)
     change.warnings += behind
     change.is_behind = bool(behind)

@@ -74,7 +74,7 @@ def _changed_keys(tx: Transaction, table: Table, files: _Files) -> str:
     # An empty list or map may hash as NULL does.
     nulls = (f"{identifier(column.name)} is null" for column in table.columns if column.type in ("list", "map"))
     content = ", ".join([*map(identifier, table.names), *nulls])
-    return statement("feed/changed_keys").format(before=before, after=after, key=key, content=content)
+    return statement("load/changed_keys").format(before=before, after=after, key=key, content=content)
 
 
 def _log(tx: Transaction, of: str, tables: list[str], query: str) -> FeedLog:

@@ -38,5 +38,3 @@ class LoadResult:
     warnings: list[str] = field(default_factory=list)
     are_prices_refused: bool = False
     """The config names a list of prices that could not be read. A warning says why."""
-    has_new_uids: bool = False
-    """Whether backfilled nodes took their real uids, which changes their whole past."""

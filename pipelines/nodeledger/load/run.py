@@ -12,7 +12,6 @@ from nodeledger.load.batch import Loader
 from nodeledger.load.commit import Change, transact
 from nodeledger.load.confirmations import gather_confirmations
 from nodeledger.load.result import LoadResult, Progress
-from nodeledger.publish import summaries
 from nodeledger.times import latest_true_time
 from nodeledger.warehouse import failure
 from nodeledger.warehouse.inbox import BadEntry, Entry, Reason
@@ -27,7 +26,7 @@ _BATCH_ENTRIES = 20_000
 def load_inbox(
     warehouse: Location = None, config: ConfigSource = None, *, retry: bool = False, progress: Progress | None = None
 ) -> LoadResult:
-    """Load all that waits in one commit, and bring the mirror and the DuckDB file up to date."""
+    """Load all that waits in one commit, and bring the facts and the copies up to date."""
     warehouse, config = Warehouse(warehouse), read_config(config)
     if not warehouse.storage.exists():
         raise warehouse.missing()
@@ -36,9 +35,6 @@ def load_inbox(
 
     def work(tx: Transaction, change: Change) -> LoadResult:
         result = take_inbox(tx, change, progress)
-        if not result.has_new_uids:
-            change.since = summaries.changed_since(tx, result.loaded) if result.loaded else None
-            change.clusters = {attempt.cluster for attempt in result.loaded}
         if config is not NO_CONFIG and tx.manifest.rules != rules_for(config):
             result.warnings.append(
                 'The rules for derived columns, such as pool, have changed. Run "nodeledger rederive" to apply them.'
@@ -112,7 +108,7 @@ def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None
             raise
         raise Conflict from None  # Another loader has committed an entry and removed it.
 
-    loader.result.has_new_uids = adopt_real_uids(tx, loader.result.loaded)
+    adopt_real_uids(tx, loader.result.loaded)
     tx.manifest.consumed = left_behind + (loader.finished if once else [])
 
     def clear_inbox() -> None:

@@ -72,10 +72,10 @@ def stage_bill(deliveries: list[Delivery], scratch: Path, progress: Progress | N
     layer_of = {part.delivery: 0 for part in parts.values()}
     if len(parts) > 1:
         with open_engine(temp_directory=str(scratch / "spill")) as engine:
-            engine.execute(f"{statement('bills/macros')}; create view staged as {staged_rows([*parts.values()])}")
+            engine.execute(f"{statement('load/bills/macros')}; create view staged as {staged_rows([*parts.values()])}")
             layer_of = _layers(engine, deliveries, [*layer_of], bill.warnings)
             unlisted = [at for at in layer_of if not deliveries[at].manifest]
-            for one, other in engine.execute(statement("bills/repeated"), [unlisted]).fetchall():
+            for one, other in engine.execute(statement("load/bills/repeated"), [unlisted]).fetchall():
                 raise _overlap(parts[one].file, parts[other].file, "the same charges")
     for layer in sorted({*layer_of.values()}):
         bill.layers.append([part for part in parts.values() if layer_of.get(part.delivery) == layer])
@@ -98,7 +98,7 @@ def _write(charges: Iterator[Charge], path: Path, *numbers: int) -> None:
 
 def _layers(engine: Connection, deliveries: list[Delivery], numbers: list[int], warnings: list[str]) -> dict[int, int]:
     """For each delivery that counts, a number that is above those of the older ones that it overlaps."""
-    overlaps = engine.execute(statement("bills/overlaps")).fetchall() if len(numbers) > 1 else []
+    overlaps = engine.execute(statement("load/bills/overlaps")).fetchall() if len(numbers) > 1 else []
     layer_of = dict.fromkeys(numbers, 0)
     for one, other, *_ in overlaps:
         for new, old in ((deliveries[one], other), (deliveries[other], one)):

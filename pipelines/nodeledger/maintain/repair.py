@@ -12,6 +12,7 @@ from nodeledger.load.rows import table_values
 from nodeledger.maintain.manifests import newest_manifest
 from nodeledger.maintain.salvage import Salvage, overlapping, same_bytes
 from nodeledger.maintain.verify import check_rows
+from nodeledger.maintain.verify_facts import differing_facts
 from nodeledger.publish import parquet
 from nodeledger.tables import OF_KINDS, TABLES
 from nodeledger.times import rfc3339
@@ -98,6 +99,10 @@ class _Run:
         if self._result.done or self._result.lost:
             tx.mark_correction()
             feed.restart(tx)
+            tx.manifest.catalog = ""  # The facts may have been made from what was damaged.
+        elif wrong := [name for name, _ in differing_facts(tx.warehouse, tx.base)]:
+            tx.manifest.catalog = ""
+            self._did(f"Made the facts again, since {', '.join(wrong)} differed from what the history gives.")
 
     def prove(self, tx: Transaction, change: Change) -> Repair:
         affected = [table for table in OF_KINDS.values() if self._rebuilt & {table.name, table.root or "", "snapshots"}]
@@ -131,10 +136,10 @@ class _Run:
 
     def _make_again(self, tx: Transaction, table: str) -> bool:
         """Some tables hold nothing of their own."""
-        if table not in TABLES:
-            tx.manifest.catalog = ""
-        elif table in plain_rows(tx.base):
+        if table in plain_rows(tx.base):
             tx.set_current(tx.connection, table, table_values(tx, table, plain_rows(tx.base)[table]))
+        elif table not in TABLES:
+            tx.manifest.files[table] = []
         elif TABLES[table].role == "cache":
             tx.empty(table)
         else:

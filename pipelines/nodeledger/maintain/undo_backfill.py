@@ -25,7 +25,7 @@ def undo_backfill(warehouse: Location, cluster: str, config: ConfigSource = None
             create table steps as
             select taken_at, {is_backfilled} as is_backfilled from ({ledger_of(tx, cluster)})
             where kind = {literal(PRIMARY.name)} and status <> 'failed';
-            create table moved_times as {statement("backfill/moved_times")}
+            create table moved_times as {statement("load/backfill/moved_times")}
         """)
         kept = scalar(cursor, "select count(*) from steps where is_backfilled")
         taken = scalar(cursor, f"select count(*) from ({tx.rows_including_pruned('snapshots')}) where {is_backfilled}")
@@ -44,7 +44,7 @@ def undo_backfill(warehouse: Location, cluster: str, config: ConfigSource = None
             where cluster = {literal(cluster)} and valid_from <= last and coalesce(valid_to, 'infinity') >= first
         """)
         for table in PRIMARY.tables:
-            replace_objects(tx, table, "from undone", statement("backfill/undo"))
+            replace_objects(tx, table, "from undone", statement("load/backfill/undo"))
         set_fingerprints(tx, PRIMARY.name, "from undone", no_rows(TABLES["fingerprints"]))
         ledger = tx.manifest.select("snapshots", current=False)
         holders = [
@@ -61,6 +61,6 @@ def _would_move_pruned(tx: Transaction, table: str, cluster: str) -> bool:
         return False
     moved = tx.connection.execute(f"""
         with stored as (from ({tx.scan(files)}) where cluster = {literal(cluster)})
-        from stored except from ({statement("backfill/undo")}) limit 1
+        from stored except from ({statement("load/backfill/undo")}) limit 1
     """)
     return bool(moved.fetchall())

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from nodeledger.kinds import KINDS, PRIMARY
 from nodeledger.load.result import Progress
-from nodeledger.package_data import statement
+from nodeledger.maintain.verify_facts import differing_facts
+from nodeledger.package_data import read_header, statement
 from nodeledger.publish import parquet
 from nodeledger.tables import OF_KINDS, TABLES, Table
 from nodeledger.times import now, rfc3339
-from nodeledger.warehouse.catalog import read_header
 from nodeledger.warehouse.engine import Connection, identifier, literal, open_engine, timestamp
 from nodeledger.warehouse.location import Damaged, Location, Warehouse
 from nodeledger.warehouse.manifest import DataFile, Manifest, generation
@@ -20,7 +20,17 @@ from nodeledger.warehouse.retention import still_forgotten, undoable
 from nodeledger.warehouse.stored import stored_rows
 from nodeledger.warehouse.transaction import damage
 
-CHECKS = ("files", "mirror", "overlaps", "unjoined", "orphans", "unobserved", "miscounted", "repeated_attempts")
+CHECKS = (
+    "files",
+    "mirror",
+    "overlaps",
+    "unjoined",
+    "orphans",
+    "unobserved",
+    "miscounted",
+    "repeated_attempts",
+    "facts",
+)
 
 
 class Finding(NamedTuple):
@@ -52,7 +62,11 @@ def verify(warehouse: Location = None, *, progress: Progress | None = None) -> l
     findings += [finding for each in still_forgotten(manifest, now()) for finding in damaged(each.files)]
     findings += _mirror(warehouse, manifest)
     tables = [table for table in OF_KINDS.values() if not unreadable & {table.name, table.root, "snapshots"}]
-    return findings + check_rows(warehouse, manifest, rows, tables, progress)
+    findings += check_rows(warehouse, manifest, rows, tables, progress)
+    for name, count in () if unreadable else differing_facts(warehouse, manifest):
+        problem = f'Stored rows that differ from what the history gives: {count:,}. Run "nodeledger repair".'
+        findings.append(Finding("facts", name, problem))
+    return findings
 
 
 def check_rows(
@@ -141,7 +155,7 @@ class _Checker:
             yield from self._run("miscounted", table, kind.name)
 
     def _run(self, check: str, table: Table, kind: str = "") -> Iterator[Finding]:
-        horizon, sql = self._manifest.horizons.get(table.root or ""), statement(f"verify/{check}")
+        horizon, sql = self._manifest.horizons.get(table.root or ""), statement(f"load/verify/{check}")
         query = sql.format(
             key=table.key, kind=literal(kind), horizon=timestamp(horizon) if horizon else "null::timestamptz"
         )

@@ -9,20 +9,17 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.load.result import LoadResult
 from nodeledger.orchestration.checking import run_checks
 from nodeledger.orchestration.resources import POOL, NodeledgerResource
-from nodeledger.tables import HISTORY, PUBLIC, SUMMARIES, TABLES
+from nodeledger.tables import HISTORY, PUBLIC, TABLES
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import scan
+from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
 
 CHECK = "nothing_set_aside"
-_SHARED_DOCS = {
-    **{column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns},
-    "stale_after_seconds": "How long a silence makes the cluster stale.",
-}
 
 
 def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) -> dg.AssetsDefinition:
-    keys = {name: dg.AssetKey([*inbox.path[:-1], name]) for name in (*PUBLIC, *SUMMARIES)}
+    keys = {name: dg.AssetKey([*inbox.path[:-1], name]) for name in (*PUBLIC, *facts())}
     shared: dict[str, Any] = {
         "group_name": group,
         "kinds": {"parquet", "duckdb"},
@@ -33,8 +30,8 @@ def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) 
         dg.AssetSpec(keys[name], deps=[inbox], description=table.doc, metadata=_declared_schema(name), **shared)
         for name, table in PUBLIC.items()
     ] + [
-        dg.AssetSpec(keys[name], deps=map(keys.__getitem__, _sources(name)), description=_view(name).doc, **shared)
-        for name in SUMMARIES
+        dg.AssetSpec(keys[name], deps=map(keys.__getitem__, _sources(name)), description=facts()[name].doc, **shared)
+        for name in facts()
     ]
     check = dg.AssetCheckSpec(CHECK, asset=keys["snapshots"], description="Every snapshot taken could be loaded.")
 
@@ -46,13 +43,13 @@ def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) 
 
         with nodeledger.open() as (warehouse, config):
             result = run.load_inbox(warehouse, config)
-            facts, aside = _facts(warehouse), [reason.message for reason in warehouse.inbox.aside().values()]
+            sizes, aside = _metadata(warehouse), [reason.message for reason in warehouse.inbox.aside().values()]
         for warning in (*result.warnings, *(reason.message for reason in result.set_aside.values())):
             context.log.warning(warning)
         # With no good snapshot only the ledger has news. The other tables are left to turn stale.
         for name in ["snapshots"] if _is_fruitless(result) else keys:
-            if keys[name] in context.selected_asset_keys:
-                yield dg.MaterializeResult(asset_key=keys[name], metadata=facts[name])
+            if keys[name] in context.selected_asset_keys and name in sizes:
+                yield dg.MaterializeResult(asset_key=keys[name], metadata=sizes[name])
         if check.key in context.selected_asset_check_keys:
             yield dg.AssetCheckResult(
                 asset_key=check.asset_key,
@@ -72,10 +69,6 @@ def _is_fruitless(result: LoadResult) -> bool:
     return bool(tried or result.set_aside) and all(attempt.status == "failed" for attempt in tried)
 
 
-def _view(name: str) -> catalog.Definition:
-    return catalog.definitions()[name]
-
-
 def _sources(view: str) -> list[str]:
     relations = catalog.relations()
     return sorted({relations[name][0].name for name in catalog.needed_by(view) if name in relations})
@@ -86,24 +79,25 @@ def _declared_schema(table: str) -> dict[str, Any]:
     return {"dagster/column_schema": dg.TableSchema(columns)}
 
 
-def _facts(warehouse: Warehouse) -> dict[str, dict[str, Any]]:
-    """Sizes come from the manifest. A summary's columns are not declared, so they are read from its file."""
+def _metadata(warehouse: Warehouse) -> dict[str, dict[str, Any]]:
+    """Of the tables, and of the facts that are not behind. A fact's columns are read from its file."""
     with Reader(warehouse) as reader:
-        files = reader.manifest.files
-        facts: dict[str, dict[str, Any]] = {
+        files, state = reader.manifest.files, reader.manifest.facts
+        current = [name for name in facts() if files.get(name) and name not in state.behind and not state.outdated]
+        found: dict[str, dict[str, Any]] = {
             name: {
                 "dagster/row_count": sum(file.rows for file in files[name]),
                 "dagster/uri": f"{str(warehouse).rstrip('/')}/parquet/{name}",
                 "bytes": sum(file.size for file in files[name]),
             }
-            for name in (*PUBLIC, *SUMMARIES)
+            for name in (*PUBLIC, *current)
         }
         for name in HISTORY:
-            facts[name]["open_rows"] = sum(file.rows for file in reader.manifest.current(name))
-        for name in SUMMARIES:
+            found[name]["open_rows"] = sum(file.rows for file in reader.manifest.current(name))
+        for name in current:
             query = scan([warehouse.storage.url(files[name][0].name)])
-            docs = _SHARED_DOCS | _view(name).column_docs
+            docs = catalog.usual_docs() | facts()[name].column_docs
             described = reader.connection.execute(f"describe {query}").fetchall()
-            columns = [dg.TableColumn(column, kind, docs.get(column)) for column, kind, *_ in described]
-            facts[name]["dagster/column_schema"] = dg.TableSchema(columns)
-    return facts
+            columns = [dg.TableColumn(column, kind, docs[column]) for column, kind, *_ in described]
+            found[name]["dagster/column_schema"] = dg.TableSchema(columns)
+    return found

@@ -7,14 +7,14 @@ import dagster as dg
 
 from nodeledger.maintain.verify import CHECKS, verify
 from nodeledger.orchestration.resources import POOL, NodeledgerResource
-from nodeledger.package_data import names_in, statement
+from nodeledger.package_data import names_in, read_header, statement
 from nodeledger.times import now, rfc3339
-from nodeledger.warehouse.catalog import read_header
 
 _FINDS = {
     "files": "Files that are missing or damaged. The other checks pass over their tables.",
+    "facts": "Stored facts that differ from what the history gives.",
     "mirror": "Folders of parquet/ that differ from the manifest.",
-    **{name: read_header(statement(f"verify/{name}"))[0] for name in names_in("sql", "verify")},
+    **{name: read_header(statement(f"load/verify/{name}"))[0] for name in names_in("sql", "load/verify")},
 }
 
 

@@ -1,1 +1,1 @@
-"""What other tools read: parquet/, the DuckDB file, the Iceberg tables and the summaries."""
+"""What other tools read: the facts, parquet/, the DuckDB file and the Iceberg tables."""

@@ -1,6 +1,6 @@
 """nodeledger.duckdb: a copy of the warehouse for tools that open a DuckDB file. It can be deleted at any time.
 
-With real tables, `T` holds the open rows and `internal.T_ended` the others. The file records which Parquet files it was
+With real tables, `T` holds the open rows and `internal.T_ended` the others, and `internal.F` a fact's rows. The file records which Parquet files it was
 filled from, so a refresh redoes only what they changed, however many commits it missed.
 """
 
@@ -8,9 +8,9 @@ import glob
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,42 +18,76 @@ from typing import Self
 
 import duckdb
 import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from nodeledger.errors import NodeledgerError
 from nodeledger.tables import PUBLIC, Table
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, literal, no_rows, open_engine, scalar, scan, timestamp
+from nodeledger.warehouse.facts import Fact, facts
 from nodeledger.warehouse.location import DUCKDB_FILE
-from nodeledger.warehouse.manifest import DataFile
+from nodeledger.warehouse.manifest import DataFile, Manifest
 from nodeledger.warehouse.transaction import Transaction, end_column
+from nodeledger.warehouse.views import fact_macro, stored_facts_macro
 
 
 class _State(msgspec.Struct):
     recipe: str
     """When this changes, the file is made anew."""
     files: dict[str, list[DataFile]]
+    macros: dict[str, str] = {}
+    """A hash of each macro that says how far a fact's rows are stored."""
+
+
+def record_path(tx: Transaction, named_path: str | None) -> None:
+    """Call before the commit, so that no copy is written that the manifest does not name."""
+    if not named_path or not _is_named(tx, named_path) or _why_not(tx, Path(named_path)):
+        return
+    path, manifest = Path(named_path).resolve(), tx.manifest
+    if manifest.settings.duckdb != "tables":
+        if not os.path.exists(path) or os.path.exists(_note(Path(named_path))):
+            manifest.duckdb_paths = [other for other in manifest.duckdb_paths if other != str(path)]
+    elif str(path) not in manifest.duckdb_paths:
+        with suppress(duckdb.Error):  # It is locked, so this load will not write it either.
+            if not os.path.exists(path) or _is_ours(path):
+                manifest.duckdb_paths = [*manifest.duckdb_paths, str(path)]
+
+
+def _is_named(tx: Transaction, named_path: str | None) -> bool:
+    folder = tx.warehouse.storage.folder
+    return bool(named_path and os.path.realpath(named_path) != (folder and os.path.realpath(folder / DUCKDB_FILE)))
+
+
+def _why_not(tx: Transaction, path: Path) -> str | None:
+    mode = tx.manifest.settings.duckdb
+    if mode == "views" and tx.warehouse.storage.folder is None:
+        return f'{path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
+    if mode != "none" and any("\\" in each.absolute().as_posix() for each in (path, tx.scratch)):
+        return (
+            f"{path} is not written: DuckDB opens no database in a folder whose path has a backslash. "
+            'Rename the folder, or set duckdb = "none".'
+        )
+    return None
 
 
 class DuckDBFile:
-    """Used in a `with` block around a transaction. The work is done on another thread, and shows only at `publish`."""
+    """Used in a `with` block after a commit. It takes in the history on another thread, and shows it at `publish`."""
 
     def __init__(self, tx: Transaction, named_path: str | None) -> None:
         self._tx, self._folder, self._mode = tx, tx.warehouse.storage.folder, tx.manifest.settings.duckdb
         self._path = Path(named_path) if named_path else self._folder / DUCKDB_FILE if self._folder else None
-        usual = self._folder and os.path.realpath(self._folder / DUCKDB_FILE)
-        self._is_named = bool(named_path and os.path.realpath(named_path) != usual)
-        self._refusal = self._why_not()
+        self._is_named = _is_named(tx, named_path)
+        self._refusal = self._path and _why_not(tx, self._path)
+        self.is_kept = self._path is not None and self._mode != "none"
         if self._refusal:
             self._path = None
         self._cursor, self._background = tx.connection.cursor(), ThreadPoolExecutor(1)
         self._elsewhere: TemporaryDirectory[str] | None = None
-        self._blank: Future[Path] | None = None
         self._staged: Future[Callable[[], None]] | None = None
 
     def __enter__(self) -> Self:
-        # Binding every view takes a second, and flattening leaves a core idle.
-        if self._mode == "tables" and self._path and not self._path.exists():
-            self._blank = self._background.submit(self._make_blank)
+        if self._path and self._mode == "tables":  # Views are bound to parquet/, so they wait for it.
+            self._staged = self._background.submit(self._stage, self._path, self._tx.manifest)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -62,34 +96,12 @@ class DuckDBFile:
         if self._elsewhere:
             self._elsewhere.cleanup()
 
-    def record_path(self) -> None:
-        """Call before the commit, so that no copy is written that the manifest does not name."""
-        if not (self._path and self._is_named):
-            return
-        path, manifest = self._path.resolve(), self._tx.manifest
-        if self._mode != "tables":
-            if not os.path.exists(path) or os.path.exists(_note(self._path)):
-                manifest.duckdb_paths = [other for other in manifest.duckdb_paths if other != str(path)]
-        elif str(path) not in manifest.duckdb_paths:
-            with suppress(duckdb.Error):  # It is locked, so this load will not write it either.
-                if not os.path.exists(path) or _is_ours(path):
-                    manifest.duckdb_paths = [*manifest.duckdb_paths, str(path)]
-
-    @contextmanager
-    def staging(self) -> Iterator[None]:
-        """Take in the transaction's tables, which must not change any more, while the block runs."""
-        if self._path and self._mode == "tables":  # Views are bound to parquet/, so they wait for it.
-            self._staged = self._background.submit(self._stage, self._path)
-        yield
-        if self._staged:
-            wait([self._staged])
-
     def publish(self) -> str | None:
-        """Call once the transaction is committed and mirrored. Returns a warning if the copy is left behind."""
+        """Call once the transaction's manifest has its facts, and is mirrored. Returns a warning if the copy is left behind."""
         if self._path is None:
             return self._refusal
         try:
-            show = self._staged.result() if self._staged else self._stage(self._path)
+            show = self._staged.result() if self._staged else self._stage(self._path, self._tx.manifest)
             show()
             if self._is_named and self._folder:
                 _delete(self._folder / DUCKDB_FILE)  # It would never be updated or scrubbed again.
@@ -103,19 +115,7 @@ class DuckDBFile:
             return f"{self._path} is behind: {cause}. The load is safe in Parquet, and the next one updates the copy."
         return None
 
-    def _why_not(self) -> str | None:
-        if self._path is None or self._mode == "none":
-            return None
-        if self._mode == "views" and self._folder is None:
-            return f'{self._path} is not written: duckdb = "views" needs a warehouse on a disk. Use "tables".'
-        if any("\\" in path.absolute().as_posix() for path in (self._path, self._tx.scratch)):
-            return (
-                f"{self._path} is not written: DuckDB opens no database in a folder whose path has a backslash. "
-                'Rename the folder, or set duckdb = "none".'
-            )
-        return None
-
-    def _stage(self, path: Path) -> Callable[[], None]:
+    def _stage(self, path: Path, manifest: Manifest) -> Callable[[], None]:
         """Returns the step that makes the work show."""
         # Free blocks would keep a scrubbed value, and views hold absolute paths.
         views = self._mode == "views" and str(self._folder)
@@ -128,13 +128,13 @@ class DuckDBFile:
             return lambda: None
         if views and path.exists() and _note(path).exists() and _note(path).read_text() == recipe:
             return lambda: None
-        if not self._blank and path.exists():
+        if path.exists():
             is_ours = not self._is_named
             try:
                 opened = self._attach(path)
                 is_ours |= bool(self._cursor.execute("select state from internal.state").fetchall())
-                if self._fill(recipe) and not views:
-                    return partial(self._commit_or_drop, opened, path)
+                if self._fill(recipe, manifest, PUBLIC) and not views:
+                    return partial(self._commit_or_drop, recipe, opened, path)
             except duckdb.Error as error:  # A damaged file is made anew.
                 if is_locked(error):
                     raise
@@ -143,11 +143,12 @@ class DuckDBFile:
             self._cursor.close()
             self._cursor = self._tx.connection.cursor()
             self._cursor.execute("detach database if exists copy")
-        fresh = self._blank.result() if self._blank else self._make_blank()
-        self._fill(recipe)
-        self._commit()
+        fresh = self._make_blank()
+        self._fill(recipe, manifest, PUBLIC)
 
         def move() -> None:
+            self._fill(recipe, self._tx.manifest, facts())
+            self._commit()
             _delete(path)
             path.parent.mkdir(parents=True, exist_ok=True)
             _move(fresh, path)
@@ -177,23 +178,28 @@ class DuckDBFile:
         _create(self._tx, self._cursor, is_named=self._is_named)
         return path
 
-    def _fill(self, recipe: str) -> bool:
-        """False if the file was made to another recipe."""
+    def _fill(self, recipe: str, manifest: Manifest, names: Collection[str]) -> bool:
+        """Take in some tables or facts. False if the file was made to another recipe."""
         stored = scalar(self._cursor, "select state from internal.state")
         state = msgspec.json.decode(stored, type=_State) if stored else _State(recipe, {})
-        files = {name: self._tx.manifest.files[name] for name in PUBLIC}
-        if state.recipe == recipe and state.files != files:
-            for table in PUBLIC.values() if self._mode == "tables" else ():
-                _sync(self._tx, self._cursor, table, state.files.get(table.name, []))
-            updated = msgspec.json.encode(_State(recipe, files)).decode()
-            self._cursor.execute(f"update internal.state set state = {literal(updated)}")
-        return state.recipe == recipe
+        if state.recipe != recipe:
+            return False
+        updated = _State(recipe, state.files | {name: manifest.files.get(name, []) for name in names}, state.macros)
+        for name in names if self._mode == "tables" else ():
+            if name in PUBLIC:
+                _sync(self._tx, self._cursor, manifest, PUBLIC[name], state.files.get(name, []))
+            else:
+                updated.macros = updated.macros | _sync_fact(self._tx, self._cursor, facts()[name], state)
+        if updated != state or not stored:
+            self._cursor.execute(f"update internal.state set state = {literal(msgspec.json.encode(updated).decode())}")
+        return True
 
     def _commit(self) -> None:
         """A commit may live only in the .wal, and the file must work alone."""
         self._cursor.execute("commit; checkpoint copy; use memory; detach copy")
 
-    def _commit_or_drop(self, opened: Path, path: Path) -> None:
+    def _commit_or_drop(self, recipe: str, opened: Path, path: Path) -> None:
+        self._fill(recipe, self._tx.manifest, facts())
         try:
             self._commit()
         except duckdb.Error:  # Some damage shows only at a checkpoint, and then at every one.
@@ -246,12 +252,14 @@ def _filled(table: Table) -> str:
 def _create(tx: Transaction, cursor: Connection, *, is_named: bool) -> None:
     real = {_filled(table): table for table in PUBLIC.values()} if tx.manifest.settings.duckdb == "tables" else {}
 
+    def published(start: str) -> str:
+        pattern, folder = f"parquet/{start}*.parquet", tx.warehouse.storage.folder
+        return _scan_beside(folder, pattern) if folder and not is_named else scan([tx.warehouse.storage.url(pattern)])
+
     def source(table: Table, whole: bool) -> str:
         if real:
             return f"select * from {table.name} union all select * from internal.{table.name}_ended"
-        pattern = f"parquet/{table.name}/{'' if whole else 'current'}*.parquet"
-        folder = tx.warehouse.storage.folder
-        return _scan_beside(folder, pattern) if folder and not is_named else scan([tx.warehouse.storage.url(pattern)])
+        return published(f"{table.name}/{'' if whole else 'current'}")
 
     cursor.execute("create schema internal; create table internal.state as select '' as state")
     for name, table in real.items():
@@ -259,6 +267,10 @@ def _create(tx: Transaction, cursor: Connection, *, is_named: bool) -> None:
         if table.role == "history":
             cursor.execute(f"create table internal.{name}_ended as {no_rows(table)}")
     catalog.install(cursor, (name for name in catalog.everything() if name not in real), source)
+    if not real:
+        cursor.execute(
+            f"create or replace macro stored_facts() as table select cluster, facts_until from ({published('clusters/')})"
+        )
     catalog.comment(cursor, real)
 
 
@@ -291,9 +303,9 @@ def _scan_beside(folder: Path, pattern: str) -> str:
     """
 
 
-def _sync(tx: Transaction, cursor: Connection, table: Table, had: list[DataFile]) -> None:
-    name, current = table.name, tx.manifest.current(table.name)
-    differing = set(had) ^ set(tx.manifest.files[name])
+def _sync(tx: Transaction, cursor: Connection, manifest: Manifest, table: Table, had: list[DataFile]) -> None:
+    name, current = table.name, manifest.current(table.name)
+    differing = set(had) ^ set(manifest.files[name])
     if not table.is_appended and (new := [file for file in current if file in differing]):
         if touched := _objects_changed(tx, new, {f.name for f in had if f.span == "current" and f in differing}):
             match = f"other.cluster = this.cluster and other.object = this.{table.key}"
@@ -303,14 +315,35 @@ def _sync(tx: Transaction, cursor: Connection, table: Table, had: list[DataFile]
             """)
         else:
             cursor.execute(f"delete from {name}; insert into {name} {tx.scan(current)}")
+    _sync_ended(
+        tx, cursor, manifest, name, _filled(table) if table.is_appended else f"internal.{name}_ended", differing
+    )
+
+
+def _sync_ended(
+    tx: Transaction, cursor: Connection, manifest: Manifest, name: str, target: str, differing: set[DataFile]
+) -> None:
     if ranges := [(file.low, file.high) for file in differing if file.low and file.high]:
         low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
-        target = _filled(table) if table.is_appended else f"internal.{name}_ended"
         within = f"{end_column(name)} between {timestamp(low)} and {timestamp(high)}"
-        files = [file for file in tx.manifest.select(name, current=False, since=low) if file.low and file.low <= high]
+        files = [file for file in manifest.select(name, current=False, since=low) if file.low and file.low <= high]
         cursor.execute(f"delete from {target} where {within}")
         if files:
             cursor.execute(f"insert into {target} {tx.scan(files)} where {within}")
+
+
+def _sync_fact(tx: Transaction, cursor: Connection, fact: Fact, state: _State) -> dict[str, str]:
+    """Its view works out the open periods, so those are not copied. Returns the hash of the macro that it reads by."""
+    manifest, name = tx.manifest, fact.name
+    macro = fact_macro(manifest, fact, f"from internal.{name}") if fact.time else stored_facts_macro(manifest)
+    ended = set(manifest.select(name, current=False))
+    if differing := ended ^ {file for file in state.files.get(name, []) if file.span != "current"}:
+        if ended:
+            cursor.execute(f"create table if not exists internal.{name} as {tx.scan([next(iter(ended))])} limit 0")
+        _sync_ended(tx, cursor, manifest, name, f"internal.{name}", differing)
+    if (digest := xxh3_64_hexdigest(macro.encode())) != state.macros.get(name):
+        cursor.execute(macro)
+    return {name: digest}
 
 
 def _objects_changed(tx: Transaction, new: list[DataFile], gone: set[str]) -> str | None:

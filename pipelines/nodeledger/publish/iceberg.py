@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from nodeledger.config import Iceberg
 from nodeledger.publish.iceberg_plan import CONNECTED, Answer, Plan, WantedTable
-from nodeledger.tables import SUMMARIES
 from nodeledger.times import now, parse_age
 from nodeledger.warehouse import catalog, iceberg_copies, iceberg_records
+from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.iceberg_records import Snapshots
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
@@ -72,12 +72,9 @@ def _tables(manifest: Manifest) -> Iterator[WantedTable]:
         if is_whole:
             docs = {column.name: column.doc for column in table.columns}
             yield WantedTable(name, catalog.relation_doc(name), docs, manifest.files[table.name])
-    for name in SUMMARIES:
-        view = catalog.definitions()[name]
-        docs = catalog.usual_docs() | view.column_docs
-        if "stale_after" in docs:
-            docs["stale_after_seconds"] = f"In seconds. {docs['stale_after']}"
-        yield WantedTable(name, view.doc, docs, manifest.files[name])
+    for name, fact in facts().items():
+        if files := manifest.files.get(name):
+            yield WantedTable(name, fact.doc, catalog.usual_docs() | fact.column_docs, files)
 
 
 def _over_copies(table: WantedTable) -> WantedTable:

@@ -29,5 +29,5 @@ def update(warehouse: Warehouse, manifest: Manifest) -> None:
         for folder, files in layout(manifest).items():
             warehouse.storage.publish(folder, files | foreign(found, folder))
         mirrored, manifest = manifest, warehouse.manifest()
-        if manifest.generation == mirrored.generation:
+        if (manifest.generation, manifest.files) == (mirrored.generation, mirrored.files):
             return

@@ -1,31 +1,33 @@
 """The views and macros over the stored tables: the same in `sql`, `connect()` and the DuckDB file.
 
-A file in `sql/views/` or `sql/macros/` is one `create` statement under a header. The header's first paragraph is the
-object's comment, and a line `-- column_name: text` is that column's. A column with no such line means what it does in
-`nodes` or `snapshots`. What an object needs is found from the names in its text.
+A file in one of LAYERS, other than a fact, is one `create` statement under a header. The header's first paragraph is
+the object's comment, and a line `-- column_name: text` is that column's. A column with no such line means what
+`schemas/catalog.toml` says, or what it does in `nodes` or `snapshots`. A macro is a private helper unless its header
+says `visibility: public`. What an object needs is found from the names in its text.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
-from itertools import takewhile
 from typing import NamedTuple
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from nodeledger.kinds import KINDS
-from nodeledger.package_data import names_in, statement
+from nodeledger.package_data import names_in, read_header, schema_data, statement
 from nodeledger.tables import APPEND_ONLY, HISTORY, OF_KINDS, PUBLIC, TABLES, Table
-from nodeledger.warehouse.engine import Connection, identifier, literal
+from nodeledger.warehouse.engine import Connection, identifier, literal, timestamp
+from nodeledger.warehouse.facts import BEGINNING, END, Fact, facts, within_macro
 from nodeledger.warehouse.rebuild import documents_macro, row_json
 
 Source = Callable[[Table, bool], str]
 """Gives the query for a table's stored rows: all of them if the flag is set, otherwise the open ones."""
 
-_HEADER = re.compile(r"\A(--.*\n)+")
-_COLUMN_LINE = re.compile(r"(\w+): (.+)")
-_COMMENT_OR_WORD = re.compile(r"--[^\n]*|'[^']*'|([a-z_]\w*)")
+LAYERS = ("scalars", "record", "lives", "facts", "views")
+"""The folders of `sql/` that make up the catalog. Each uses only itself and those before it."""
+
+_COMMENT_OR_WORD = re.compile(r"--[^\n]*|'(\w+_history)'|'[^']*'|([a-z_]\w*)")
 
 
 class Definition(NamedTuple):
@@ -34,27 +36,29 @@ class Definition(NamedTuple):
     doc: str
     column_docs: dict[str, str]
     is_view: bool
-
-
-def read_header(sql: str) -> tuple[str, dict[str, str]]:
-    """The first paragraph of a SQL file's header, and its `name: text` lines."""
-    lines = [line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), sql.splitlines())]
-    doc = " ".join(takewhile(lambda line: line and not _COLUMN_LINE.fullmatch(line), lines))
-    return doc, {match[1]: match[2] for line in lines if (match := _COLUMN_LINE.fullmatch(line))}
-
-
-def without_header(sql: str) -> str:
-    return _HEADER.sub("", sql)
+    is_public: bool = True
+    layer: str = "record"
 
 
 @cache
 def definitions() -> dict[str, Definition]:
-    """Every view and macro, `T_at` included."""
+    """Every view and macro, the generated ones included."""
     found = {}
-    for folder in ("macros", "views"):
-        for name in names_in("sql", folder):
-            sql = statement(f"{folder}/{name}")
-            found[name] = Definition(name, sql, *read_header(sql), is_view=folder == "views")
+    for layer in (layer for layer in LAYERS if layer != "facts"):
+        for name in names_in("sql", layer):
+            sql = statement(f"{layer}/{name}")
+            (doc, lines), is_view = read_header(sql), f"create view {name} " in sql
+            is_public = lines.pop("visibility", "") == "public" or is_view
+            found[name] = Definition(name, sql, doc, lines, is_view, is_public, layer)
+    for fact in facts().values():
+        found |= {each.name: each for each in _of_fact(fact)}
+    tables = (
+        f"({literal(kind.name)}, {literal(table.name)}, {table is kind.root})"
+        for kind in KINDS.values()
+        for table in kind.tables
+    )
+    sql = f"create macro kind_tables() as table from (values {', '.join(tables)}) as given(kind, table_name, is_root)"
+    found["kind_tables"] = _helper("kind_tables", sql, "record")
     for name in HISTORY:
         sql = at_macro(name, f"{name}_history")
         found[f"{name}_at"] = Definition(f"{name}_at", sql, f"The rows of {name} at a time.", {}, is_view=False)
@@ -62,23 +66,35 @@ def definitions() -> dict[str, Definition]:
         docs = {column.name: column.doc for column in table.columns}
         sql = f"create view {name} as {_latest(table, f'{name}_history')}"
         found[name] = Definition(name, sql, f"{table.doc} Each as last seen.", docs, is_view=True)
-        sql = statement("sightings_at").format(table=name, latest=_latest(table, "seen"))
+        sql = statement("templates/sightings_at").format(table=name, latest=_latest(table, "seen"))
         found[f"{name}_at"] = Definition(
             f"{name}_at", sql, f"The rows of {name} as known at a time.", {}, is_view=False
         )
     for kind in KINDS.values():
-        name, doc = f"{kind.table}_documents", f"One row per {kind.name} at a time, with its whole document as JSON."
-        if name not in found:
-            found[name] = Definition(name, documents_macro(kind), doc, {}, is_view=False)
+        if (name := f"{kind.table}_documents") not in found:
+            found[name] = _helper(name, documents_macro(kind), "views")
     for table in (table for table in OF_KINDS.values() if "extra" in table.names):
-        name, doc = f"{table.name}_json", f"A row of {table.name} in the API's own shape."
-        found[name] = Definition(name, f"create macro {name}(r) as {row_json(table)}", doc, {}, is_view=False)
+        name = f"{table.name}_json"
+        found[name] = _helper(name, f"create macro {name}(r) as {row_json(table)}", "scalars")
     return found
+
+
+def _helper(name: str, sql: str, layer: str) -> Definition:
+    return Definition(name, sql, "", {}, is_view=False, is_public=False, layer=layer)
+
+
+def _of_fact(fact: Fact) -> Iterable[Definition]:
+    name, query = fact.name, fact.query
+    if fact.time:
+        yield _helper(f"computed_{name}", f"create macro computed_{name}(start, stop) as table\n{query}", "facts")
+        yield _helper(f"{name}_within", within_macro(fact), "facts")
+        query = f"from {name}_within({timestamp(BEGINNING)}, {timestamp(END)})"
+    yield Definition(name, f"create view {name} as\n{query}", fact.doc, fact.column_docs, is_view=True, layer="facts")
 
 
 def at_macro(table: str, versions: str) -> str:
     """The statement that makes `T_at` over a relation with the table's versions, which may use `moment`."""
-    return statement("table_at").format(table=table, versions=versions)
+    return statement("templates/table_at").format(table=table, versions=versions)
 
 
 def _latest(table: Table, sightings: str) -> str:
@@ -102,27 +118,40 @@ def relation_doc(name: str) -> str:
     return table.doc + (" Every sighting." if table.role == "append_only" else scope)
 
 
-def needed_by(sql: str) -> list[str]:
+@cache
+def names_used(sql: str) -> tuple[str, ...]:
+    """The relations, views and macros that a text names. A history table may be named in quotes, for query_table."""
+    words = (plain or quoted for quoted, plain in _COMMENT_OR_WORD.findall(sql.lower()))
+    return tuple(dict.fromkeys(word for word in words if word in definitions() or word in relations()))
+
+
+def needed_by(sql: str, *, apart_from: Collection[str] = ()) -> list[str]:
     """The relations, views and macros that a query may use, each after those that it needs."""
     ordered: list[str] = []
-    seen: set[str] = set()
+    seen = set(apart_from)
 
-    def visit(text: str) -> None:
-        for word in _COMMENT_OR_WORD.findall(text.lower()):
-            if word not in seen and (word in definitions() or word in relations()):
-                seen.add(word)
-                if word in definitions():
-                    visit(definitions()[word].sql)
-                ordered.append(word)
+    def visit(names: Iterable[str]) -> None:
+        for name in names:
+            if name not in seen:
+                seen.add(name)
+                if name in definitions():
+                    visit(names_used(definitions()[name].sql))
+                ordered.append(name)
 
-    visit(sql)
+    visit(names_used.__wrapped__(sql))
     return ordered
+
+
+def histories_of(fact: Fact) -> list[str]:
+    """The relations with the clusters' past that a fact's own query reads."""
+    names = needed_by(fact.query, apart_from=facts().keys() | {f"{name}_within" for name in facts()})
+    return [name for name in names if name == "snapshots" or name.removesuffix("_history") in OF_KINDS.keys() - {name}]
 
 
 @cache
 def digest() -> str:
     """Changes when a release changes a table, a view or a macro, so that what was made from them is made again."""
-    return xxh3_64_hexdigest(msgspec.json.encode([TABLES, definitions()]))
+    return xxh3_64_hexdigest(msgspec.json.encode([TABLES, definitions(), facts()]))
 
 
 def everything() -> list[str]:
@@ -139,7 +168,9 @@ def install(connection: Connection, names: Iterable[str], source: Source, *, laz
 
 def usual_docs() -> dict[str, str]:
     """What a column of a view means if the header does not say."""
-    return {column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns}
+    docs = {column.name: column.doc for table in ("snapshots", "nodes") for column in TABLES[table].columns}
+    shared: dict[str, str] = schema_data("catalog")["view_columns"]
+    return docs | shared
 
 
 def column_docs(connection: Connection) -> dict[str, dict[str, str]]:
@@ -170,6 +201,6 @@ def comment(connection: Connection, real_tables: Iterable[str] = ()) -> None:
     for name, definition in definitions().items():
         if definition.is_view:
             describe("view", name, definition.doc, views[name])
-        else:
+        elif definition.is_public:
             describe("macro table" if re.search(r"\bas table\b", definition.sql) else "macro", name, definition.doc, {})
     connection.execute(";\n".join(statements))

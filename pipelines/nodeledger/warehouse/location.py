@@ -15,7 +15,7 @@ from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.flatten.policy import KeyLists, secret_keys, still_redacting
 from nodeledger.flatten.redaction import Redactor
 from nodeledger.times import rfc3339
-from nodeledger.warehouse import check_runs, commits, confirmations, failure, iceberg_copies, iceberg_records
+from nodeledger.warehouse import check_runs, commits, confirmations, failure, iceberg_copies, iceberg_records, published
 from nodeledger.warehouse.inbox import INBOX_FORMAT, Inbox
 from nodeledger.warehouse.manifest import FORMAT, Manifest, generation
 from nodeledger.warehouse.storage import MANIFEST, DiskStorage, Storage
@@ -143,6 +143,7 @@ class Warehouse:
             check_runs.clear(storage)
             confirmations.clear(storage)
             failure.clear(storage)
+            published.clear(storage)
 
     def is_demo(self) -> bool:
         try:

@@ -29,7 +29,7 @@ class DataFile(Struct, frozen=True, omit_defaults=True):
     checksum: str
     low: datetime | None = None
     high: datetime | None = None
-    """The range of the rows' end times: `valid_to`, the ledger's `taken_at`, or a summary's own."""
+    """The range of the rows' end times: `valid_to`, the ledger's `taken_at`, or a fact's own."""
     first_cluster: str = ""
     """Which clusters a current file holds. partitions.py explains it."""
 
@@ -101,6 +101,52 @@ class Feed(Struct, frozen=True):
     """The last commit of format 2, which gave out every number, also those of commits that have no log."""
 
 
+class Outdated(Struct, frozen=True, omit_defaults=True):
+    """A change that the facts have not followed yet."""
+
+    source: str
+    """A kind, or the table `bill_charges` or `prices`."""
+    cluster: str | None
+    """None stands for all."""
+    since: datetime
+    through: datetime | None = None
+    """If it is known, the last time that it touches."""
+    is_correction: bool = False
+
+
+class Behind(Struct, frozen=True):
+    """A fact that failed to catch up."""
+
+    since: dict[str, datetime]
+    """For each cluster that it lacks rows of, the time from which its files may be wrong."""
+    cause: str = ""
+
+
+class Facts(Struct, frozen=True):
+    """How far the facts' files have come."""
+
+    generation: int = 0
+    """The last commit that they followed."""
+    until: dict[str, datetime] = field(default_factory=dict)
+    """For each cluster, the midnight that ends its last finished day."""
+    retired: set[str] = field(default_factory=set)
+    """The clusters that have no later rows."""
+    linked: list[str] = field(default_factory=list)
+    """The clusters that share a billed instance with another, and whose costs therefore depend on each other."""
+    outdated: list[Outdated] = field(default_factory=list)
+    behind: dict[str, Behind] = field(default_factory=dict)
+
+    def right_before(self) -> dict[str, datetime]:
+        """For each cluster, the time before which every fact's files are right. One that has none is left out."""
+        marked = {mark.cluster for mark in self.outdated}
+        times = {
+            name: min([until, *(each.since.get(name, until) for each in self.behind.values())])
+            for name, until in self.until.items()
+            if marked.isdisjoint((name, None))
+        }
+        return {name: time for name, time in times.items() if time.year > 1}
+
+
 class Manifest(Struct):
     format: int = FORMAT
     inbox_format: int = INBOX_FORMAT
@@ -108,11 +154,12 @@ class Manifest(Struct):
     generation: int = 0
     committed_at: datetime | None = None
     summarised_at: datetime | None = None
-    """When the summaries were last begun. A midnight can pass between that and the commit."""
+    """When the facts last began to catch up. A midnight can pass before they have."""
     commit_ids: list[str] = field(default_factory=list)
     """A random name for each recent commit, this one last. By it a writer that got no answer finds its own."""
     catalog: str = ""
-    """The digest of the views that the published summaries were made by."""
+    """The digest of the views that the facts' files were made by."""
+    facts: Facts = field(default_factory=Facts)
     landmarks: str = ""
     """The digest of the ledger that the table `landmarks` was chosen from. With another, that table is not used."""
     settings: Settings = field(default_factory=Settings)

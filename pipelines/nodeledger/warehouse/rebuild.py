@@ -30,7 +30,7 @@ def documents_macro(kind: Kind) -> str:
             select to_json(list({child.name}_json(c) order by {order}))
             from {child.name}_at(moment) as c where c.cluster = r.cluster and c.uid = r.uid
         )"""
-    return statement("table_documents").format(table=kind.table, fields=_nested(fields))
+    return statement("templates/table_documents").format(table=kind.table, fields=_nested(fields))
 
 
 def _nested(fields: Mapping[str, str]) -> str:

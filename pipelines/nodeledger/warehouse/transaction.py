@@ -1,5 +1,6 @@
 """One change to a warehouse. New files wait in a scratch folder, and nothing is visible until `commit`."""
 
+import copy
 import errno
 import glob
 import uuid
@@ -16,6 +17,7 @@ from nodeledger.tables import HISTORY, TABLES
 from nodeledger.times import now
 from nodeledger.warehouse import iceberg_copies, partitions
 from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, open_engine, scan, timestamp
+from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Checkout, Damaged, NoWarehouse, Warehouse
 from nodeledger.warehouse.manifest import DataFile, Span, for_scan, generation
 from nodeledger.warehouse.retention import GRACE, needed_files, superseded_by
@@ -24,13 +26,11 @@ from nodeledger.warehouse.storage import Conflict
 _REMEMBERED_COMMITS = 100
 
 T = TypeVar("T")
-_ALSO_PARTITIONED = ("fingerprints", "node_lifetimes")
-_ENDS = {"node_lifetimes": "gone_at", "fleet_daily": "ts", "churn_daily": "day"}
 
 
 def end_column(table: str) -> str:
-    """The time that a table's files, other than the current one, are divided by."""
-    return TABLES[table].end_column if table in TABLES else _ENDS.get(table, "valid_to")
+    """The time that the files of a table or a fact, other than the current one, are divided by."""
+    return TABLES[table].end_column if table in TABLES else facts()[table].time
 
 
 def checksum(file: IO[bytes]) -> str:
@@ -79,6 +79,16 @@ class Transaction:
         """For a current file that a merge wrote: the files that it replaced, and a table of the objects that differ."""
         self._fresh: dict[str, Path] = {}
         self._read: set[DataFile] = set()
+
+    def amendment(self) -> "Transaction":
+        """A change to the commit that this made, which keeps its number. Raises Conflict if another has followed."""
+        amended = copy.copy(self)
+        amended.base, amended._token = self.warehouse.checkout()
+        if amended.base.commit_ids[-1:] != self.manifest.commit_ids[-1:]:
+            raise Conflict
+        amended.manifest = msgspec.structs.replace(amended.base, files=dict(amended.base.files))
+        amended.generation, amended._fresh, amended._read = amended.base.generation, {}, set()
+        return amended
 
     @property
     def changed(self) -> bool:
@@ -130,8 +140,8 @@ class Transaction:
         if span != "current":
             # A month has more nodes than the default dictionary holds, and a larger one is slow to set up.
             options = "compression zstd" + ", dictionary_size_limit 100000" * (span == "month")
-            if table in TABLES:
-                query = f"select * from ({query}) order by {', '.join(TABLES[table].order)}"
+            order = TABLES[table].order if table in TABLES else facts()[table].grain.split()
+            query = f"select * from ({query}) order by {', '.join(order)}"
         [(rows,)] = cursor.execute(f"copy ({query}) to {literal(str(path))} (format parquet, {options})").fetchall()
         low = high = None
         if span != "current":
@@ -184,7 +194,8 @@ class Transaction:
             return msgspec.structs.replace(self.write(cursor, table, query, "current"), first_cluster=first)
 
         file = written(query, first)
-        if file.size <= partitions.MAX_BYTES or not (table in HISTORY or table in _ALSO_PARTITIONED):
+        has_open_rows = table in (*HISTORY, "fingerprints") or (table in facts() and facts()[table].begins)
+        if file.size <= partitions.MAX_BYTES or not has_open_rows:
             return [file]
         rows = self.scan([file])
         parts = partitions.divide(

@@ -15,7 +15,7 @@ from nodeledger.jobs import backfill as job
 from nodeledger.kinds import PRIMARY
 from nodeledger.warehouse.location import Warehouse
 from tests.support.events import event
-from tests.support.model import assert_summaries_match_views
+from tests.support.model import assert_facts_are_current
 from tests.support.nodes import START, hour, load, node, put, rows
 from tests.support.prometheus import prometheus, prometheus_of, require_prometheus, series, store
 from tests.support.views import answers, stamp
@@ -128,12 +128,12 @@ def test_either_order_gives_one_life_and_undo_leaves_the_real_snapshots(url, cli
         result = cli("report", *check, "--fail-if-rows", "--warehouse", "before")
         assert "backfilled" in result.stderr
     assert cli("report", "images", "--at", stamp(1), "--fail-if-rows", "--warehouse", "before").exit_code == 3
-    assert_summaries_match_views("before")
+    assert_facts_are_current("before")
     assert nodeledger.verify("before") == []
 
     assert cli("backfill", "--undo", "--cluster", "prod", "--warehouse", "before").exit_code == 0
     assert history("before") == history("alone")
-    assert_summaries_match_views("before")
+    assert_facts_are_current("before")
     assert "no backfilled snapshot" in cli("backfill", "--undo", "--cluster", "prod", "--warehouse", "before").stderr
 
 

@@ -47,7 +47,7 @@ def test_random_fleets_in_random_batches_give_the_naive_history(snapshots, data)
             if key in cuts:
                 assert not load(folder, NO_COPY).set_aside
         model.assert_history(folder, snapshots)
-        model.assert_summaries_match_views(folder)
+        model.assert_facts_are_current(folder)
 
 
 class Operators(RuleBasedStateMachine):
@@ -72,7 +72,7 @@ class Operators(RuleBasedStateMachine):
 
     def check(self):
         model.assert_history(self.warehouse, self.snapshots, self.scrubbed, self.horizons)
-        model.assert_summaries_match_views(self.warehouse)
+        model.assert_facts_are_current(self.warehouse)
         with duckdb.connect(Path(self.folder.name) / "nodeledger.duckdb", read_only=True) as copy:
             for table in model.COLUMNS:
                 expected = model.expected_history(self.snapshots, table, self.scrubbed, self.horizons.get(table))

@@ -25,7 +25,7 @@ def test_a_row_that_comes_back_is_a_new_version(anywhere):
         put(anywhere, "c", at * 30, fleet)
         load(anywhere)
     assert rows(anywhere, SPANS) == [("a", hour(0), hour(30)), ("a", hour(60), None)]
-    model.assert_summaries_match_views(anywhere)
+    model.assert_facts_are_current(anywhere)
 
 
 def test_a_failed_list_and_a_missing_cluster_end_nothing(anywhere):
@@ -234,7 +234,7 @@ def test_summaries_follow_their_views_through_changes_that_reach_into_old_days(w
         for extra in range(12):
             put(warehouse, "c", at + extra, [old, node(f"m{at}")], cluster_uid="A" if at < 760 else "B")
         load(warehouse)
-        model.assert_summaries_match_views(warehouse)
+        model.assert_facts_are_current(warehouse)
     assert rows(warehouse, "select count(*) > 20 from fleet_daily where is_stale") == [(True,)]
 
 
@@ -243,14 +243,14 @@ def test_summaries_of_a_live_fleet_follow_their_views(warehouse):
         put(warehouse, "c", now() - timedelta(hours=back), [node("a"), node(f"n{back}")])
         put(warehouse, "down", now() - timedelta(hours=back), status="failed", error_class="timeout")
         load(warehouse)
-    model.assert_summaries_match_views(warehouse)
+    model.assert_facts_are_current(warehouse)
 
 
 def test_a_slower_rhythm_carries_the_published_days_before_an_old_retirement_further(warehouse):
     for day in (0, 10, 20, 27, 34, 41):
         put(warehouse, "c", 24 * day, [node("a")] * (day != 10), status="retired" if day == 10 else "ok")
         load(warehouse)
-    model.assert_summaries_match_views(warehouse)
+    model.assert_facts_are_current(warehouse)
 
 
 def test_a_read_that_fails_once_does_not_set_a_good_snapshot_aside(warehouse, monkeypatch):

@@ -136,7 +136,7 @@ def test_new_rules_wait_for_rederive_which_corrects_the_past_and_starts_no_versi
     assert rows(filled, "select distinct pool from nodes_history where node_name = 'old'") == [("r1",)]
     assert rows(filled, spans) == before
     assert "rederive" not in cli("load").stderr
-    model.assert_summaries_match_views(filled)
+    model.assert_facts_are_current(filled)
     with duckdb.connect(filled / "nodeledger.duckdb") as copy:
         assert copy.sql("select count(*) from nodes_history where pool = 'r1'").fetchall() == [(5,)]
 

@@ -112,7 +112,7 @@ def test_undo_brings_back_each_prune_newest_first_and_keeps_later_loads(filled, 
     load(filled, retry=True)
     assert everything(filled) == everything(untouched)
     assert nodeledger.verify(filled) == []
-    model.assert_summaries_match_views(filled)
+    model.assert_facts_are_current(filled)
 
 
 def test_undo_follows_a_later_rename_scrub_and_rederive(filled, template, tmp_path):
@@ -176,7 +176,7 @@ def test_a_forgotten_snapshot_of_every_kind_comes_back_as_it_was(tmp_path, cli):
     assert "snapshot of prod at 2026-01-04" in cli("forget", "--undo", "--at", "2026-01-04").stderr
     assert [nodeledger.forget(warehouse, undo=True).restored[1].day for _ in range(2)] == [3, 7]
     assert (everything(warehouse), nodeledger.verify(warehouse)) == (before, [])
-    model.assert_summaries_match_views(warehouse)
+    model.assert_facts_are_current(warehouse)
     assert [cli("forget", *flags).exit_code for flags in (["--undo"], ["--cluster", "prod"])] == [1, 2]
 
 

@@ -10,8 +10,9 @@ from nodeledger.checks.declared import built_in
 from nodeledger.demo.server import SimulatedCluster, SimulatedFleet
 from nodeledger.maintain.verify import CHECKS
 from nodeledger.orchestration import NodeledgerResource, build_definitions
-from nodeledger.tables import PUBLIC, SUMMARIES
+from nodeledger.tables import PUBLIC
 from nodeledger.times import now
+from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import START, load, node, put, rows
 from tests.support.webhook import webhook
@@ -56,10 +57,10 @@ def test_a_run_fans_out_over_the_clusters_found_when_it_starts_and_loads_every_t
     assert sum("snapshot_clusters[" in event.step_key for event in result.get_step_success_events()) == 2
     assert rows(warehouse, "select cluster, count(*) from nodes group by 1 order by 1") == [(ARN, 2), ("edge", 1)]
     assets = made(result)
-    assert set(assets) == {"inbox", *PUBLIC, *SUMMARIES}
+    assert set(assets) == {"inbox", *PUBLIC, *facts()}
     assert (assets["inbox"]["clusters"], assets["inbox"]["nodes"]) == (2, 3)
     assert (assets["nodes"]["dagster/row_count"], assets["resources"]["dagster/row_count"]) == (3, 9)
-    assert all(column.description for name in SUMMARIES for column in assets[name]["dagster/column_schema"].columns)
+    assert all(column.description for name in facts() for column in assets[name]["dagster/column_schema"].columns)
     assert {name: each.passed for name, each in checks(result).items()} == {
         "every_cluster_listed": True,
         "nothing_set_aside": True,

@@ -13,9 +13,10 @@ import pytest
 import nodeledger
 from nodeledger.config import NO_CONFIG, read_config
 from nodeledger.publish import iceberg
-from nodeledger.tables import PUBLIC, SUMMARIES, TABLES
+from nodeledger.tables import PUBLIC, TABLES
 from nodeledger.times import now
 from nodeledger.warehouse import transaction
+from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
 from tests.support.columns import without_column
 from tests.support.events import event
@@ -59,12 +60,12 @@ def test_every_table_is_published_with_its_comments(cli, warehouse, lake):
     put(warehouse, "prod", 1, [event("a", "Rebooted", 1)], kind="Event")
     assert "warning" not in cli("load").stderr
     names = {name.removesuffix("_history") for _, name in lake.catalog().list_tables("nodeledger")}
-    assert names == {*PUBLIC, *SUMMARIES}
+    assert names == {*PUBLIC, *facts()}
     lake.assert_shows(warehouse)
     nodes = lake.table("nodes_history")
     assert [field.doc for field in nodes.schema().fields] == [column.doc for column in TABLES["nodes"].columns]
     assert nodes.properties["comment"].startswith(TABLES["nodes"].doc)
-    assert all(field.doc for name in SUMMARIES for field in lake.table(name).schema().fields)
+    assert all(field.doc for name in facts() for field in lake.table(name).schema().fields)
     assert len(nodes.scan(row_filter="valid_to is null").plan_files()) == 1
     assert list(lake.folder.rglob("*.parquet")) == []
     assert "behind" not in cli("status").stderr

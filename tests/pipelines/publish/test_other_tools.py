@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from nodeledger.config import Config
-from nodeledger.tables import SUMMARIES
 from nodeledger.times import now
 from nodeledger.warehouse import catalog
+from nodeledger.warehouse.facts import facts
 from tests.support.nodes import load, node, put, rows
 
 pytestmark = pytest.mark.slow
@@ -66,7 +66,7 @@ def fleet(tmp_path_factory):
 def test_sqlalchemy_lists_every_views_columns_and_reads_rows(fleet, environment):
     url = recipe("built on SQLAlchemy").strip().replace("/data/warehouse", str(fleet))
     columns, names = json.loads(output(environment, "python", "-c", BROWSE, url))
-    assert set(columns) >= {*catalog.relations(), *SUMMARIES}
+    assert set(columns) >= {*catalog.relations(), *facts()}
     assert all(columns.values())
     assert (columns["nodes"], names) == ([row[0] for row in rows(fleet, "describe nodes")], ["a", "b"])
 
@@ -102,7 +102,7 @@ def test_dbt_reads_every_source_and_finds_the_cluster_that_is_stale(fleet, cli, 
     load(fleet)
     assert freshness("80m") == {"snapshots": "warn", "clusters": "error"}
 
-    names = [*catalog.relations(), *SUMMARIES]
+    names = [*catalog.relations(), *facts()]
     counts = "select '{0}' as name, count(*) as n from {1}"
     each = [counts.format(name, f"{{{{ source('nodeledger', '{name}') }}}}") for name in names]
     Path("models/counts.sql").write_text(" union all ".join(each))

@@ -14,8 +14,9 @@ import pytest
 
 import nodeledger
 from nodeledger.config import Config
-from nodeledger.tables import HISTORY, PUBLIC, SUMMARIES
+from nodeledger.tables import HISTORY, PUBLIC
 from nodeledger.warehouse import catalog, transaction
+from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import hour, load, node, put, rows
 
@@ -45,8 +46,8 @@ def held_open(path, read_only):
 def test_every_folder_reads_with_no_options_in_duckdb_polars_and_pyarrow(warehouse):
     for at in (0, 1, 30):
         step(warehouse, at)
-    assert sorted(os.listdir(warehouse / "parquet")) == sorted([*PUBLIC, *SUMMARIES])
-    for name in (*PUBLIC, *SUMMARIES):
+    assert sorted(os.listdir(warehouse / "parquet")) == sorted([*PUBLIC, *facts()])
+    for name in (*PUBLIC, *facts()):
         folder = warehouse / "parquet" / name
         [(expected,)] = rows(warehouse, f"select count(*) from {name}{'_history' * (name in HISTORY)}")
         found = (

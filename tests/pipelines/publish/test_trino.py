@@ -10,9 +10,10 @@ from pyiceberg.catalog import load_catalog
 import nodeledger
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import Config, Iceberg
-from nodeledger.tables import SUMMARIES, TABLES
+from nodeledger.tables import TABLES
 from nodeledger.warehouse.catalog import relations
 from nodeledger.warehouse.engine import scan
+from nodeledger.warehouse.facts import facts
 from tests.support.nodes import load, rows
 from tests.support.services import postgres_server
 from tests.support.trino import trino_home, trino_server
@@ -63,7 +64,7 @@ def test_every_column_of_every_table_has_as_many_values(served):
     warehouse, query, _ = served
     stored = {name: table.name for name, (table, is_whole) in relations().items() if is_whole}
     with Reader(warehouse) as reader:
-        for name in (*stored, *SUMMARIES):
+        for name in (*stored, *facts()):
             files = scan(reader.warehouse.storage.url(f.name) for f in reader.manifest.files[stored.get(name, name)])
             counts = ", ".join(f'count("{column}")' for column in reader.connection.sql(files).columns)
             ours = reader.query(f"select count(*), {counts} from ({files})").fetchall()

@@ -14,33 +14,31 @@ from nodeledger.times import now
 from nodeledger.warehouse import landmarks
 from nodeledger.warehouse.engine import timestamp
 from nodeledger.warehouse.location import Warehouse
-from tests.support.model import assert_summaries_match_views
+from tests.support.model import assert_facts_are_current
 from tests.support.nodes import load, node, put, rows
 
 ORIGIN = now().replace(minute=0, second=0, microsecond=0) - timedelta(days=100)
 HOURS = 99 * 24
 BACKFILLED = "prometheus:http://localhost:9090;step=3600"
 WHOLE = [
-    "select * exclude (age) from clusters",
+    "select * exclude (age, facts_until) from clusters",
     "from cluster_cadence",
     "from cluster_breaks",
     "from backfilled_periods",
     "from node_lifetimes",
     "from software_exposure",
-    statement("status/denied"),
-    statement("status/future"),
+    statement("commands/status/denied"),
+    statement("commands/status/future"),
     "from ledger_landmarks() select cluster, cluster_uid, status, min(taken_at), max(taken_at) group by all",
 ]
 # Each range macro, and the same rows from a view of the whole record.
 RANGES = {
     "from snapshot_steps_between({a}, {b})": """
         from snapshot_steps where taken_at <= {b} and coalesce(next_at >= {a}, true)""",
-    "from node_lifetimes_since({a})": "from node_lifetimes where coalesce(gone_at >= {a}, true)",
-    "select * exclude (hours) from coverage_between({a}, {b}) where is_gap": """
-        select * exclude (hours) from coverage where is_gap and started_at <= {b} and (ongoing or ended_at > {a})""",
-    "select cluster, greatest(started_at, {a}), least(ended_at, {b}) from event_coverage_between({a}, {b})": """
-        select cluster, greatest(started_at, {a}), least(ended_at, {b}) from event_coverage
-        where started_at <= {b} and ended_at >= {a}""",
+    "select cluster, node_uid, last_seen_at from node_lives({a}, now())": """
+        select cluster, node_uid, last_seen_at from node_lifetimes where coalesce(gone_at >= {a}, true)""",
+    "from computed_coverage_steps({a}, {b}) where started_at between {a} and {b}": """
+        from computed_coverage_steps(to_timestamp(0), now()) where started_at between {a} and {b}""",
     "from pod_coverage_between({a}, {b})": """
         select cluster, greatest(known_from, {a}), least(known_to, {b})
         from pod_coverage_between('2000-01-01', '3000-01-01') where known_from < {b} and known_to > {a}""",
@@ -68,7 +66,7 @@ def attempts(warehouse, dice, cluster, hours, **given):
 def assert_same_answers(warehouse, dice):
     with Reader(warehouse) as fast, Reader(warehouse) as whole:
         assert landmarks.cached(fast.warehouse, fast.manifest)
-        whole.manifest.landmarks = ""
+        whole.manifest.landmarks = whole.manifest.catalog = ""
 
         def same(query, reference, parameters=None):
             found = [r.query(q, parameters).fetchall() for r, q in ((fast, query), (whole, reference))]
@@ -79,10 +77,7 @@ def assert_same_answers(warehouse, dice):
         a, b = (at(hour + 0.3) for hour in sorted(dice.sample(range(HOURS), 2)))
         for pair in RANGES.items():
             same(*(query.format(a=timestamp(a), b=timestamp(b)) for query in pair))
-        for kind in ("Node", "Pod"):
-            asked = {"clusters": ["a", "b", "c"], "kinds": [kind], "is_primary": kind == "Node", "start": a, "stop": b}
-            same(statement("unobserved"), statement("unobserved"), asked)
-    assert_summaries_match_views(warehouse)
+    assert_facts_are_current(warehouse)
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import pytest
 import nodeledger
 from nodeledger.warehouse import partitions
 from nodeledger.warehouse.location import Warehouse
-from tests.support.model import assert_summaries_match_views
+from tests.support.model import assert_facts_are_current
 from tests.support.nodes import load, node, put, rows
 from tests.support.views import ago
 
@@ -28,7 +28,7 @@ def assert_everywhere(warehouse, expected):
     assert duckdb.sql(OPEN.format(f"'{warehouse}/parquet/nodes/current*.parquet'")).fetchall() == expected
     with duckdb.connect(warehouse / "nodeledger.duckdb", read_only=True) as copy:
         assert copy.sql(OPEN.format("nodes")).fetchall() == expected
-    assert_summaries_match_views(warehouse)
+    assert_facts_are_current(warehouse)
     assert nodeledger.verify(warehouse) == []
 
 
@@ -70,4 +70,4 @@ def test_every_cluster_gets_a_day_that_began_while_the_last_load_was_committing(
     (divided / "manifest.json").write_bytes(manifest.encode())
     put(divided, "d", ago(2), [node("y")])
     load(divided)
-    assert_summaries_match_views(divided)
+    assert_facts_are_current(divided)

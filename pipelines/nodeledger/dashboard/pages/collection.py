@@ -55,7 +55,7 @@ def _coverage(scope: Scope, rows: list[Row]) -> Markup:
         for row in rows
         if row["cluster"] in lanes
     ]
-    legend = colours.by_meaning(["observed", "failing", "silent", "retired"])
+    legend = colours.by_meaning(["observed", "failing", "silent", "lost", "retired"])
     chart = charts.lanes(scope.start, scope.stop, [scope.short_names[name] for name in lanes], stretches, legend)
     more = anchor(f"Show all {len(names)} clusters", scope.links.here(panel="coverage"))
     return chart + part("note", message=more) if len(lanes) < len(names) else chart

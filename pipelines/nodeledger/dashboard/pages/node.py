@@ -43,10 +43,12 @@ def page(scope: Scope, asked: str) -> Page | str:
         )
     if (uid := found[0]["node_uid"]) != asked:
         return scope.links.node(cluster, uid, **{name: scope.texts(name) for name in ("at", "from", "to", "csv")})
-    [node] = scope.reader.rows(sql(scope, "node/facts", cluster=cluster, uid=uid).sql)
+    [node] = scope.reader.rows(sql(scope, "commands/node/facts", cluster=cluster, uid=uid).sql)
     start, stop = node["first_seen_at"], node["gone_at"] or max(scope.stop, node["last_seen_at"])
     stop = max(stop, start + timedelta(minutes=1))
-    life = sql(scope, "node/events", cluster=cluster, uid=uid, start=start, stop=node["gone_at"] or END_OF_TIME)
+    life = sql(
+        scope, "commands/node/events", cluster=cluster, uid=uid, start=start, stop=node["gone_at"] or END_OF_TIME
+    )
     states = sql(scope, "lanes", start=start, stop=stop, conditions=Fragment(f"node_uid = {constant(uid)}"), most=1)
     cells: dict[str, Cell] = {
         "observed_at": partial(_at_event, scope, node),
@@ -123,7 +125,7 @@ def _pods(scope: Scope, node: Row) -> Panel:
     at, place = scope.time("at"), {"cluster": node["cluster"]}
     stop = at or (node["last_seen_at"] if node["gone_at"] else END_OF_TIME)
     is_known = scope.reader.rows(
-        sql(scope, "node/pod_coverage", start=at or node["first_seen_at"], stop=stop, **place).sql
+        sql(scope, "commands/node/pod_coverage", start=at or node["first_seen_at"], stop=stop, **place).sql
     )
     columns = {"namespace": "Namespace", "name": "Pod", "workload": "Workload", "cpu_request": "CPU"}
     columns |= {
@@ -135,7 +137,7 @@ def _pods(scope: Scope, node: Row) -> Panel:
     return Panel(
         "pods",
         f"Pods at {text(at)}" if at else "Pods",
-        sql(scope, "node/pods", uid=node["node_uid"], at=at, **place) if is_known else [],
+        sql(scope, "commands/node/pods", uid=node["node_uid"], at=at, **place) if is_known else [],
         Table(columns, {"memory_request_bytes": lambda row: (size := row["memory_request_bytes"]) and size >> 20}),
         "No pod was seen on it." if is_known else 'Unknown: pods were not collected. That takes extra_kinds = ["Pod"].',
         "What ran on it, with each pod's requests.",

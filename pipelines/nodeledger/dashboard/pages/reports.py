@@ -20,6 +20,7 @@ from nodeledger.errors import UsageError
 
 _OF_THE_PAGE = ("page", "csv", "panel")
 _HINTS = {"cluster": "prod-*", "tag": "KEY=VALUE", "label": "KEY=VALUE", "from": "7d", "to": "now", "step": "1d"}
+_HINTS |= {"month": "last", "count": "yes"}
 
 
 def index(scope: Scope) -> Page:
@@ -65,7 +66,7 @@ def _named(name: str) -> Report:
 
 
 def _form(scope: Scope, report: Report) -> Markup:
-    hints = _HINTS | {"by": report.by.replace(" ", ",") or ",".join(report.groups.split()[:2]) or "a tag"}
+    hints = _HINTS | {"by": report.by.replace(" ", ",") or ",".join(report.columns[:3:2])}
     hints |= {"from": report.range if report.range != "0s" else ""}
     hints |= report.example
     fields = [

@@ -21,7 +21,7 @@ def capitals(*conditions):
 )
 def test_a_condition_in_lower_case_is_a_fault_exactly_when_it_would_have_been(kind):
     with duckdb.connect() as connection:
-        connection.execute(statement("macros/is_bad_condition"))
+        connection.execute(statement("scalars/is_bad_condition"))
         judge = "select is_bad_condition($1, 'True'), is_bad_condition($1, 'False')"
         restored = capitals()("condition type", kind.lower())
         assert connection.execute(judge, [restored]).fetchall() == connection.execute(judge, [kind]).fetchall()

@@ -1,0 +1,23 @@
+-- One row per UTC midnight, cluster, pool, capacity type and kubelet minor: the state at that time. An empty cluster
+-- has one row of zeros. There are no rows before a cluster's first observation, nor after its last has gone stale.
+-- fleet_daily_range has each day's minimum, mean and peak.
+--
+-- grain: ts cluster pool capacity_type kubelet_minor
+-- inputs: Node
+-- time: ts
+-- at: midnight
+-- current: with each load
+--
+-- ts: The time.
+-- pool: The pool, or unknown.
+-- capacity_type: spot, on-demand, reserved or unknown.
+-- nodes: Nodes, less the virtual ones.
+-- ready_nodes: Those of them that are Ready.
+-- virtual_nodes: Fargate and virtual-kubelet nodes, which are in no other total.
+-- cpu_capacity: Their CPU capacity in cores.
+-- memory_capacity_bytes: Their memory capacity.
+-- gpus: Their physical GPUs, as far as they can be counted. NULL if none can.
+-- is_stale: True in a gap: the state is carried forward from an observation older than the cluster's stale_after was then.
+-- observed_at: The last observation at or before ts.
+-- unknown_gpu_nodes: Nodes whose GPUs cannot be counted, and are not in gpus.
+from fleet_series(utc_midnight(greatest(start, to_timestamp(0))), stop, interval 1 day)

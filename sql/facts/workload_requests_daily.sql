@@ -1,0 +1,18 @@
+-- One row per UTC day, pool, capacity type and workload with what its pods requested, and one with no workload, which
+-- has what the machines offered. The amounts are as in utilisation_daily.
+--
+-- grain: day cluster pool capacity_type namespace workload_kind workload
+-- inputs: Node Pod
+-- time: day
+--
+-- namespace: The pods' namespace. NULL in the machines' own row.
+-- workload_kind: What controls the pods. NULL in the machines' own row.
+-- workload: Its name. NULL in the machines' own row.
+select
+    day, cluster, pool, capacity_type, namespace, workload_kind, workload,
+    min(counted_from) as counted_from,
+    max(surely_until) as surely_until,
+    max(possibly_until) as possibly_until,
+    round(sum(columns('^hours$|^known_hours$|_allocatable_|_requested_')), 9)
+from node_requests(start, stop)
+group by all

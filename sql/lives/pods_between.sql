@@ -1,0 +1,14 @@
+-- The versions of pods that touch start to stop, with what they requested. `cards` is as cards_requested.
+create macro pods_between(start, stop) as table
+with touching as not materialized (
+    select
+        cluster, node_name, coalesce(columns(['namespace', 'workload_kind', 'workload']), 'unknown'),
+        cpu_request, memory_request_bytes, gpu_request, extra, valid_from, valid_to
+    from pods_history
+    where valid_from <= stop and (valid_to is null or valid_to > start)
+)
+
+-- Few pods have GPUs, and the others' JSON need not be read.
+select * exclude (extra), null::double as cards from touching where coalesce(gpu_request, 0) = 0
+union all
+select * exclude (extra), cards_requested(extra) from touching where gpu_request <> 0

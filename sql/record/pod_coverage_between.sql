@@ -1,0 +1,5 @@
+-- One row per cluster and unbroken period from start to stop in which its pods are known: known_from to known_to.
+--
+-- visibility: public
+create macro pod_coverage_between(start, stop) as table
+from known_pods(utc(start), utc(stop))

@@ -1,0 +1,78 @@
+-- The rows of upgrade_progress for those nodes of a table, given by its name, that are is_wanted, grouped by its column
+-- `attributes` too. unversioned_nodes counts the nodes whose kubelet's version is not known.
+create macro upgrades_of(nodes_table) as table
+with kubelets as (
+    select
+        cluster,
+        coalesce(pool, 'unknown') as pool,
+        attributes,
+        is_wanted,
+        case when not is_virtual then kubelet_version end as kubelet,
+        kubernetes_minor(kubelet) as minor,
+        count(*) filter (not is_virtual) as machines,
+        count(*) filter (is_virtual) as virtuals
+    from query_table(nodes_table)
+    group by all
+),
+
+aimed as (
+    select
+        kubelets.*,
+        server_version,
+        stale_at,
+        kubernetes_minor(server_version) as server_minor,
+        coalesce(server_minor, max(minor) over (partition by cluster)) as target_minor
+    from kubelets
+    left join cluster_cadence using (cluster)
+),
+
+pools as (
+    select
+        cluster, pool, attributes, server_version, server_minor, target_minor, stale_at,
+        sum(machines)::bigint as nodes,
+        coalesce(sum(machines) filter (minor is null), 0) as unversioned,
+        case when unversioned = 0 or unversioned < nodes then coalesce(sum(machines) filter (minor = target_minor), 0)::bigint end as on_target,
+        sum(virtuals)::bigint as virtual_nodes,
+        first(kubelet order by version_key(kubelet), kubelet) filter (minor is not null) as oldest_kubelet,
+        last(kubelet order by version_key(kubelet), kubelet) filter (minor is not null) as newest_kubelet,
+        min(minor) as oldest_minor,
+        max(minor) as newest_minor
+    from aimed
+    where is_wanted
+    group by all
+)
+
+select
+    cluster,
+    pool,
+    server_version,
+    target_minor,
+    nodes,
+    on_target,
+    round(on_target / nullif(nodes, 0), 4) as share_on_target,
+    oldest_kubelet,
+    newest_kubelet,
+    case
+        when server_minor is null or oldest_minor is null then 'unknown'
+        when newest_minor > server_minor then 'newer_than_server'
+        when server_minor - oldest_minor > case when oldest_minor < 25 then 2 else 3 end then 'too_old'
+        when server_minor - oldest_minor = case when oldest_minor < 25 then 2 else 3 end then 'at_limit'
+        when unversioned > 0 then 'unknown'
+        else 'ok'
+    end as skew_status,
+    end_of_life,
+    oldest_minor < first_known_minor or end_of_life < utc_day(now()) as is_end_of_life,
+    virtual_nodes,
+    now() > stale_at as is_stale,
+    case
+        when skew_status in ('too_old', 'newer_than_server') then skew_status
+        when is_end_of_life then 'end_of_life'
+        -- A release newer than any known is supported for as long as the newest known one is.
+        when skew_status = 'ok' and is_end_of_life is null and last_known_end < utc_day(now()) then 'unknown'
+        else skew_status
+    end as status,
+    attributes,
+    unversioned::bigint as unversioned_nodes
+from pools
+cross join (select min(minor) as first_known_minor, max(end_of_life) as last_known_end from kubernetes_releases)
+left join kubernetes_releases on minor = oldest_minor
