@@ -1,4 +1,4 @@
-"""Every report over the whole of the large year, with Events, pods and a bill: `python -m benchmarks.answers FOLDER`."""
+"""Every report over the large year, with Events, pods and a bill: `python -m benchmarks.answers FOLDER`."""
 
 import sys
 import time
@@ -33,8 +33,9 @@ _EVENTS = """
 # Each pool has 150 workloads of its own, and a pod lives as long as its node.
 _PODS = """
     select
-        cluster, md5(node_uid || place) as uid, pool || '-' || (app % 5) as namespace, workload || '-' || uid[:5] as name,
-        node_name, 'Deployment' as workload_kind, workload, 0.05 + app % 6 / 100 as cpu_request,
+        cluster, md5(node_uid || place) as uid, pool || '-' || (app % 5) as namespace,
+        workload || '-' || uid[:5] as name, node_name,
+        'Deployment' as workload_kind, workload, 0.05 + app % 6 / 100 as cpu_request,
         (128::bigint << (20 + app % 3)) as memory_request_bytes, 0::bigint as gpu_request,
         ['registry.example.org/' || workload || ':v1'] as images, valid_from, valid_to
     from (
@@ -83,7 +84,9 @@ def build(folder: Path, hours: int = year.YEAR, size: int = 5_000) -> None:
             store(cursor, "pods", declared("pods", _PODS.replace("from lives,", f"from (from lives where {chosen}),")))
         tx.set_current(cursor, "bill_charges", declared("bill_charges", _CHARGES))
         lists = f"""
-            select s.* replace (unnest(['Event', 'Pod']) as kind, unnest([coalesce(listed, 0), 30 * object_count]) as object_count)
+            select s.* replace (
+                unnest(['Event', 'Pod']) as kind, unnest([coalesce(listed, 0), 30 * object_count]) as object_count
+            )
             from ({tx.rows("snapshots")}) as s
             left join (select seen_at, count(*) as listed from ({_EVENTS}) group by all) on seen_at = taken_at
         """

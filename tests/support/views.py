@@ -6,6 +6,18 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.times import now
 from tests.support.nodes import START, hour, put
 
+_FINISHED = "{} join clusters using (cluster) where {} < facts_until group by all"
+TOTALS = {
+    f"select {key}, {total} from {{}}{name} group by 1": f"select {key}, {total} from {_FINISHED.format(source, time)}"
+    for name, key, total, time, source in (
+        ("node_hours_daily", "cluster", "sum(hours)", "day", "node_hours_between('2026-01-01', '2027-01-01')"),
+        ("node_costs_daily", "pool", "sum(cost)", "day", "node_costs_between('2026-01-01', '2027-01-01')"),
+        ("workload_costs_daily", "namespace", "sum(cost)", "day", "workload_costs_between('2026-01-01', '2027-01-01')"),
+        ("node_departures", "cause", "count(*)", "gone_at", "computed_node_departures(to_timestamp(0), now())"),
+    )
+}
+"""Queries over the demo's stored facts, with a place for the schema, each with ours that gives the same rows."""
+
 
 def ago(hours):
     return now() - timedelta(hours=hours)

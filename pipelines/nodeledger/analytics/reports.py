@@ -246,8 +246,9 @@ def _source(report: Report, grouping: Grouping, own: list[str]) -> tuple[str, di
 def _counted(report: Report) -> str:
     """The report's steps, with a count in place of its last `select`."""
     steps = report.sql[: report.sql.rindex("\nselect ")]
-    columns = listed(filter(None, ["count(distinct (cluster, node_uid)) as nodes", report.counts]))
-    return f"{steps}\nselect $order {columns} bool_or(is_stale) as is_stale\nfrom listed\ngroup by all\nhaving count(*) > 0\norder by all\n"
+    counts = ["count(distinct (cluster, node_uid)) as nodes", report.counts, "bool_or(is_stale) as is_stale"]
+    columns = ", ".join(filter(None, counts))
+    return f"{steps}\nselect $order {columns}\nfrom listed\ngroup by all\nhaving count(*) > 0\norder by all\n"
 
 
 def _values(
@@ -255,7 +256,7 @@ def _values(
 ) -> dict[str, str]:
     grouping, latest_known = query.grouping, f"timestamptz {literal(END_OF_TIME)}"
     fields = ", ".join(f"{name}: coalesce({value}, 'unknown')" for name, value in attributes.items())
-    own_groups = report.groups.split()
+    own_groups, is_wanted = report.groups.split(), condition("labels", grouping.wanted_labels)
     values = {
         "clusters": selection.as_sql(),
         "by": listed(name for name in grouping.columns if name not in report.shows.split()),
@@ -269,7 +270,7 @@ def _values(
         ),
         "tags": selected("tags", grouping.tags),
         "tagged": condition("tags", selection.wanted_tags),
-        "attributes": f"{f'{{{fields}}}' if fields else 0} as attributes, {condition('labels', grouping.wanted_labels)} as is_wanted",
+        "attributes": f"{f'{{{fields}}}' if fields else 0} as attributes, {is_wanted} as is_wanted",
         "unpacked": listed(f"coalesce(attributes.{name}, 'unknown') as {name}" for name in attributes),
         "start": timestamp(query.start) if query.start else latest_known,
         "stop": timestamp(query.stop) if query.stop else latest_known,

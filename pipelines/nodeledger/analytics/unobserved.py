@@ -1,4 +1,4 @@
-"""What an answer cannot tell, because a cluster was not observed, a kind was not collected or rows were pruned or lost."""
+"""What an answer cannot tell, because a cluster or a kind was not observed, or rows were pruned or lost."""
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -97,8 +97,8 @@ def doubts(
         what = f"{' or '.join(kinds)} not collected"
         missing = {}
         for cluster in (c for c in seen if c.name not in exempt and (start or c.state != "retired")):
-            own = [stretch for stretch in stretches.get(cluster.name, []) if stretch.kind in kinds]
-            spans, is_whole = _not_collected(cluster, own, start, stop, gaps.get(cluster.name, []))
+            of_kinds = [stretch for stretch in stretches.get(cluster.name, []) if stretch.kind in kinds]
+            spans, is_whole = _not_collected(cluster, of_kinds, start, stop, gaps.get(cluster.name, []))
             if spans:
                 missing[cluster.name] = spans
             if is_whole:
@@ -111,7 +111,8 @@ def _doubt_lost(selection: Selection, start: datetime | None, tables: Collection
     """Any one of the lost rows may have been the answer, so a part of the range is enough for doubt."""
     if not selection.reader.manifest.losses:
         return
-    query = """select table_name, list(cluster order by cluster), nullif(max(known_from), 'infinity') from missing_rows()
+    query = """select table_name, list(cluster order by cluster), nullif(max(known_from), 'infinity')
+        from missing_rows()
         where cause = 'lost' and list_contains($clusters::varchar[], cluster) and list_contains($tables, table_name)
             and known_from > utc($start) group by all order by all"""
     asked = {"clusters": selection.names, "tables": [PRIMARY.table, *tables], "start": start or END_OF_TIME}

@@ -1,7 +1,8 @@
 """nodeledger.duckdb: a copy of the warehouse for tools that open a DuckDB file. It can be deleted at any time.
 
-With real tables, `T` holds the open rows and `internal.T_ended` the others, and `internal.F` a fact's rows. The file records which Parquet files it was
-filled from, so a refresh redoes only what they changed, however many commits it missed.
+With real tables, `T` holds the open rows, `internal.T_ended` the others, and `internal.F` a fact's rows. The file
+records which Parquet files it was filled from, so a refresh redoes only what they changed, however many commits it
+missed.
 """
 
 import glob
@@ -77,7 +78,7 @@ class DuckDBFile:
         self._tx, self._folder, self._mode = tx, tx.warehouse.storage.folder, tx.manifest.settings.duckdb
         self._path = Path(named_path) if named_path else self._folder / DUCKDB_FILE if self._folder else None
         self._is_named = _is_named(tx, named_path)
-        self._refusal = self._path and _why_not(tx, self._path)
+        self._refusal = _why_not(tx, self._path) if self._path else None
         self.is_kept = self._path is not None and self._mode != "none"
         if self._refusal:
             self._path = None
@@ -97,7 +98,7 @@ class DuckDBFile:
             self._elsewhere.cleanup()
 
     def publish(self) -> str | None:
-        """Call once the transaction's manifest has its facts, and is mirrored. Returns a warning if the copy is left behind."""
+        """Call once the facts are stored and mirrored. Returns a warning if the copy is left behind."""
         if self._path is None:
             return self._refusal
         try:

@@ -90,7 +90,14 @@ def _starts(windows: Mapping[str, Window]) -> dict[str, datetime]:
     return {name: window.since for name, window in windows.items()}
 
 
-def _make(tx: Transaction, cursor: Connection, prepare: Callable[[str], None], fact: Fact, windows: Mapping[str, Window], plan: Windows) -> None:
+def _make(
+    tx: Transaction,
+    cursor: Connection,
+    prepare: Callable[[str], None],
+    fact: Fact,
+    windows: Mapping[str, Window],
+    plan: Windows,
+) -> None:
     name, queries = fact.name, [part.query for part in parts(tx.manifest, fact, windows, plan.records)]
     if queries or (catalog.digest(), name) not in _no_rows:
         prepare(f"computed_{name}" if fact.time else name)

@@ -123,7 +123,8 @@ def within_macro(
             until = timestamp(group.since)
             if fact.is_daily:
                 until = f"least({until}, {_midnight('epoch_us(stop)')})"
-                is_stored = f"day >= make_timestamp(epoch_us({stored_from}))::date and day < make_timestamp(epoch_us({until}))::date"
+                first_day, next_day = (f"make_timestamp(epoch_us({each}))::date" for each in (stored_from, until))
+                is_stored = f"day >= {first_day} and day < {next_day}"
             else:
                 is_stored = f"{fact.time} >= start and {fact.time} < {until} and {fact.begins or fact.time} <= stop"
             rest = _computed(fact, f"greatest({stored_from}, {until})")

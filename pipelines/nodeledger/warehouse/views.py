@@ -93,7 +93,7 @@ class Views:
 
 
 def fact_macro(manifest: Manifest, fact: Fact, stored: str) -> str:
-    """The statement that makes `NAME_within` over a query for the stored rows. It reads none that may be out of date."""
+    """The statement that makes `NAME_within` over a query for the stored rows. It reads none that may be wrong."""
     state = manifest.facts
     marked = {mark.cluster for mark in state.outdated if fact.follows(mark.source)}
     has_rows = any(file.rows for file in manifest.select(fact.name, current=False))
@@ -112,4 +112,5 @@ def stored_facts_macro(manifest: Manifest) -> str:
     until = manifest.facts.right_before() if manifest.catalog == catalog.digest() else {}
     rows = msgspec.json.encode([{"cluster": name, "facts_until": time} for name, time in until.items()]).decode()
     shape = """'[{"cluster": "varchar", "facts_until": "timestamptz"}]'"""
-    return f"create or replace macro stored_facts() as table select unnest(from_json({literal(rows)}, {shape}), recursive := true)"
+    query = f"select unnest(from_json({literal(rows)}, {shape}), recursive := true)"
+    return f"create or replace macro stored_facts() as table {query}"

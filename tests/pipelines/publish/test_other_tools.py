@@ -1,5 +1,6 @@
 """The recipes of docs/other-tools.md that need an environment of their own, since their pins clash with ours."""
 
+import glob
 import json
 import os
 import re
@@ -14,8 +15,10 @@ import pytest
 from nodeledger.config import Config
 from nodeledger.times import now
 from nodeledger.warehouse import catalog
+from nodeledger.warehouse.engine import literal
 from nodeledger.warehouse.facts import facts
 from tests.support.nodes import load, node, put, rows
+from tests.support.views import TOTALS
 
 pytestmark = pytest.mark.slow
 PAGE = (Path(__file__).parents[3] / "docs/other-tools.md").read_text(encoding="utf-8")
@@ -84,6 +87,26 @@ def test_duckdbs_command_line_datafusion_and_clickhouse_read_the_parquet(fleet, 
         assert re.search(rf"prod\D+{nodes}\b", output("readers", *command)), command
 
 
+@pytest.fixture
+def _dbt_project():
+    Path("dbt_project.yml").write_text("{name: fleet, profile: fleet, flags: {send_anonymous_usage_stats: false}}")
+    Path("profiles.yml").write_text("fleet: {target: dev, outputs: {dev: {type: duckdb, path: fleet.duckdb}}}")
+
+
+@pytest.mark.usefixtures("_dbt_project")
+def test_dbt_gets_our_totals_from_the_facts(demo_warehouse, cli):
+    assert cli("schema", "export", "models", "--warehouse", demo_warehouse).exit_code == 0
+    for other in Path("models").glob("*.sql"):
+        other.unlink()
+    for number, theirs in enumerate(TOTALS):
+        Path(f"models/total_{number}.sql").write_text(re.sub(r"{}(\w+)", r"{{ source('nodeledger', '\1') }}", theirs))
+    output("dbt", "dbt", "run")
+    with duckdb.connect("fleet.duckdb", read_only=True) as built:
+        for number, ours in enumerate(TOTALS.values()):
+            assert dict(built.sql(f"from total_{number}").fetchall()) == pytest.approx(dict(rows(demo_warehouse, ours)))
+
+
+@pytest.mark.usefixtures("_dbt_project")
 def test_dbt_reads_every_source_and_finds_the_cluster_that_is_stale(fleet, cli, tmp_path):
     def freshness(stale_after):
         Path("nodeledger.toml").write_text(f'stale_after = "{stale_after}"')
@@ -95,8 +118,6 @@ def test_dbt_reads_every_source_and_finds_the_cluster_that_is_stale(fleet, cli, 
         found = json.loads(Path("target/sources.json").read_text())["results"]
         return {each["unique_id"].rpartition(".")[2]: each["status"] for each in found}
 
-    Path("dbt_project.yml").write_text("{name: fleet, profile: fleet, flags: {send_anonymous_usage_stats: false}}")
-    Path("profiles.yml").write_text("fleet: {target: dev, outputs: {dev: {type: duckdb, path: fleet.duckdb}}}")
     assert freshness("1d") == {"snapshots": "pass", "clusters": "pass"}
     put(fleet, "forgotten", now() - timedelta(days=3), [])
     load(fleet)
@@ -110,7 +131,8 @@ def test_dbt_reads_every_source_and_finds_the_cluster_that_is_stale(fleet, cli, 
     output("dbt", "dbt", "run")
     with duckdb.connect("fleet.duckdb", read_only=True) as built:
         assert built.sql("from sizes").fetchall() == [("prod", 2)]
-        expected = rows(fleet, " union all ".join(counts.format(name, name) for name in names))
+        stored = {name: literal(f"{glob.escape(str(fleet))}/parquet/{name}/*.parquet") for name in facts()}
+        expected = rows(fleet, " union all ".join(counts.format(name, stored.get(name, name)) for name in names))
         assert sorted(built.sql("from counts").fetchall()) == sorted(expected)
     for source in json.loads(Path("target/manifest.json").read_text())["sources"].values():
         [file, *_] = (fleet / "parquet" / source["name"].removesuffix("_history")).iterdir()

@@ -17,6 +17,7 @@ from nodeledger.warehouse.facts import facts
 from tests.support.nodes import load, rows
 from tests.support.services import postgres_server
 from tests.support.trino import trino_home, trino_server
+from tests.support.views import TOTALS
 
 pytestmark = pytest.mark.slow
 PAGE = (Path(__file__).parents[3] / "docs/iceberg.md").read_text()
@@ -69,6 +70,12 @@ def test_every_column_of_every_table_has_as_many_values(served):
             counts = ", ".join(f'count("{column}")' for column in reader.connection.sql(files).columns)
             ours = reader.query(f"select count(*), {counts} from ({files})").fetchall()
             assert query(f"select count(*), {counts} from lake.nodeledger.{name}") == ours, name
+
+
+def test_the_facts_give_our_totals(served):
+    warehouse, query, _ = served
+    for theirs, ours in TOTALS.items():
+        assert dict(query(theirs.format("lake.nodeledger."))) == pytest.approx(dict(rows(warehouse, ours))), theirs
 
 
 def test_lists_times_and_comments_arrive(served):
