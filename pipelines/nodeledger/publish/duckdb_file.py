@@ -269,9 +269,8 @@ def _create(tx: Transaction, cursor: Connection, *, is_named: bool) -> None:
             cursor.execute(f"create table internal.{name}_ended as {no_rows(table)}")
     catalog.install(cursor, (name for name in catalog.everything() if name not in real), source)
     if not real:
-        cursor.execute(
-            f"create or replace macro stored_facts() as table select cluster, facts_until from ({published('clusters/')})"
-        )
+        query = f"select cluster, facts_until from ({published('clusters/')})"
+        cursor.execute(f"create or replace macro stored_facts() as table {query}")
     catalog.comment(cursor, real)
 
 
