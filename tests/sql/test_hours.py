@@ -30,7 +30,7 @@ def load_priced(warehouse, *prices):
 def test_the_demos_clusters_have_the_same_hours_everywhere(demo_warehouse, cluster, hours):
     reported = nodeledger.report("node-hours", demo_warehouse, cluster=cluster, by="cluster", start="2026-01-01")
     found = [rows(demo_warehouse, query, [cluster])[0][0] for query in HOURS]
-    assert [*found, *reported.select("hours").fetchone()] == [pytest.approx(hours, abs=0.5)] * 7
+    assert [*found, *reported.select("hours").fetchall()[0]] == [pytest.approx(hours, abs=0.5)] * 7
 
 
 def test_a_reservation_that_ends_leaves_the_days_before_at_its_price(warehouse):
@@ -59,7 +59,7 @@ def test_four_pods_with_a_quarter_of_a_card_each_bear_the_whole_machine(warehous
     room = {"cpu": "4", "memory": "16Gi", "nvidia.com/gpu": "10"}
     asked = {"cpu": "1", "memory": "4Gi", "nvidia.com/gpu": "1"}
     asked |= {"nvidia.com/gpucores": "25", "nvidia.com/gpumem-percentage": "25"}
-    spec = {"containers": [{"name": "main", "resources": {"requests": asked}}]}
+    spec = {"containers": [{"name": "main", "resources": {"requests": asked, "limits": asked}}]}
     machine = node("a", labels=labels(machine="big"), annotations=register, capacity=room, allocatable=room)
     for at in (0, 24):
         put(warehouse, "c", at, [machine])

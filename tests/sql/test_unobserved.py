@@ -82,7 +82,7 @@ def test_a_kind_that_was_collected_for_part_of_the_time(recorded):
         selection = Selection(reader, ["classy"])
         whole, inside = (doubts(selection, hour(a), hour(b), [["RuntimeClass"]]) for a, b in ((0, 11), (3, 6)))
         latest = doubts(selection, needs=[["RuntimeClass"]])
-    times = f"from {stamp(0)} to 2026-01-01T02:00:03Z, from 2026-01-01T06:00:03Z to {stamp(11)}"
+    times = f"from {stamp(0)} to 2026-01-01T02:00:03Z, from {stamp(10)} to {stamp(11)}"
     assert whole.warnings[1:] == [f"RuntimeClass not collected {times}: classy"]
     assert inside.warnings[1:] == []
     assert latest.warnings[1:] == [f"RuntimeClass not collected at {stamp(11)}: classy"]

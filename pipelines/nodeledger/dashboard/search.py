@@ -66,7 +66,7 @@ def _conditions(scope: Scope, start: datetime, stop: datetime) -> Iterator[str]:
         else:
             yield f"labels[{constant(key)}] is not null"
     for key, values in wanted.items():
-        yield f"has_labels(labels, [{{key: {constant(key)}, allowed: {constant(values)}}}])"
+        yield f"coalesce(labels[{constant(key)}], 'unknown') in {constant(values)}"
     component = COMPONENTS[scope.choice("software", COMPONENTS, "kernel")]
     if text := scope.text("has"):
         yield f"contains(lower(coalesce(nullif({component}, ''), 'unknown')), lower({constant(text)}))"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+import duckdb
 from msgspec.structs import replace
 
 from nodeledger.kinds import KINDS
@@ -25,8 +26,12 @@ def note_outdated(tx: Transaction) -> None:
     is_sound = manifest.catalog == catalog.digest() and manifest.last_scrub != tx.generation
     if not (is_sound and manifest.facts.until and _read_by_all(base) == _read_by_all(manifest)):
         return drop_all(manifest)
+    try:
+        found = [*base.facts.outdated, *_of_kinds(tx), *_of_costs(tx)]
+    except duckdb.Error:  # No commit waits on the facts. They are all made again.
+        return drop_all(manifest)
     marks: dict[object, Outdated] = {}
-    for mark in (*base.facts.outdated, *_of_kinds(tx), *_of_costs(tx)):
+    for mark in found:
         key = mark.source, mark.cluster, mark.through, mark.is_correction
         marks[key] = min(mark, marks.get(key, mark), key=lambda each: each.since)
     manifest.facts = replace(manifest.facts, outdated=list(marks.values()))
@@ -34,7 +39,8 @@ def note_outdated(tx: Transaction) -> None:
 
 
 def _read_by_all(manifest: Manifest) -> object:
-    return manifest.settings.stale_after_seconds, manifest.settings.bad_conditions, len(manifest.losses)
+    settings = manifest.settings
+    return settings.stale_after_seconds, settings.bad_conditions, len(manifest.losses), manifest.columns
 
 
 def _of_kinds(tx: Transaction) -> Iterator[Outdated]:

@@ -21,7 +21,9 @@ def test_published_rows_stand_in_for_views_only_if_this_release_made_them(wareho
             for view in ("churn_daily", "node_lifetimes", "node_hours_daily"):
                 query = f"from {view} order by all"
                 assert reader.query(query).fetchall() == rows(warehouse, query) != []
-            [(made,)] = reader.query("select sql from duckdb_views() where view_name = 'node_lifetimes'").fetchall()
+            [(made,)] = reader.query(
+                "select macro_definition from duckdb_functions() where function_name = 'node_lifetimes_within'"
+            ).fetchall()
         assert ("read_parquet" in made) == is_same_release
 
 

@@ -8,7 +8,7 @@ import pytest
 DOCS = Path(__file__).parents[3] / "docs"
 PRINTS = {
     "demo.md": ["never_seen"],
-    "other-tools.md": ["2026-10-01", "on-demand", "nvidia.com/gpu", "flapping", "a100"],
+    "other-tools.md": ["shape: (14, 3)", "on-demand", "nvidia.com/gpu", "flapping", "a100"],
 }
 
 

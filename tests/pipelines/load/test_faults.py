@@ -72,6 +72,7 @@ def press(warehouse, monkeypatch):
         real = getattr(owner, name)
 
         def interrupted(*arguments):
+            monkeypatch.setattr(owner, name, real)
             real(*arguments)
             for _ in range(times):
                 signal.raise_signal(signal.SIGINT)

@@ -224,7 +224,7 @@ def test_any_cluster_name_is_text(tmp_path, name):
 
 
 def test_summaries_follow_their_views_through_changes_that_reach_into_old_days(warehouse):
-    """An old node moves pool, the cluster is rebuilt, and it goes from daily to hourly, which makes old gaps."""
+    """An old node moves pool, the cluster is rebuilt, and it goes from daily to hourly, which makes no old gaps."""
     old = node("old", created=hour(20), labels={"agentpool": "blue"})
     for day in range(30):
         put(warehouse, "c", day * 24 + 12, [node("first"), *[old] * (day > 0), node(f"n{day}")], cluster_uid="A")
@@ -235,7 +235,7 @@ def test_summaries_follow_their_views_through_changes_that_reach_into_old_days(w
             put(warehouse, "c", at + extra, [old, node(f"m{at}")], cluster_uid="A" if at < 760 else "B")
         load(warehouse)
         model.assert_facts_are_current(warehouse)
-    assert rows(warehouse, "select count(*) > 20 from fleet_daily where is_stale") == [(True,)]
+    assert rows(warehouse, "select count(*) > 20, bool_or(is_stale) from fleet_daily") == [(True, False)]
 
 
 def test_summaries_of_a_live_fleet_follow_their_views(warehouse):
@@ -246,7 +246,7 @@ def test_summaries_of_a_live_fleet_follow_their_views(warehouse):
     model.assert_facts_are_current(warehouse)
 
 
-def test_a_slower_rhythm_carries_the_published_days_before_an_old_retirement_further(warehouse):
+def test_facts_follow_a_rhythm_that_slows_after_a_retirement(warehouse):
     for day in (0, 10, 20, 27, 34, 41):
         put(warehouse, "c", 24 * day, [node("a")] * (day != 10), status="retired" if day == 10 else "ok")
         load(warehouse)

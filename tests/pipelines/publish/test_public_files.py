@@ -49,7 +49,10 @@ def test_every_folder_reads_with_no_options_in_duckdb_polars_and_pyarrow(warehou
     assert sorted(os.listdir(warehouse / "parquet")) == sorted([*PUBLIC, *facts()])
     for name in (*PUBLIC, *facts()):
         folder = warehouse / "parquet" / name
-        [(expected,)] = rows(warehouse, f"select count(*) from {name}{'_history' * (name in HISTORY)}")
+        source, fact = f"{name}{'_history' * (name in HISTORY)}", facts().get(name)
+        if fact and not fact.is_summary:
+            source += f" where {fact.begins or fact.time} < (select max(facts_until) from clusters)"
+        [(expected,)] = rows(warehouse, f"select count(*) from {source}")
         found = (
             len(duckdb.sql(f"from '{folder}/*.parquet'").fetchall()),
             pl.read_parquet(f"{folder}/*.parquet").height,

@@ -2,20 +2,21 @@
 
 from datetime import date
 
-from tests.support.nodes import node, put
+from tests.support.nodes import hour, node, put
 from tests.support.views import VIRTUAL, gpus, labels, retire
 
 SETTINGS = {"stale_after": "12h"}
 
 
 def record(w):
-    def pool(name, size, **more):
-        return [node(f"{name}-{i}", labels=labels(name), **more) for i in range(size)]
+    def pool(name, size, born, **more):
+        return [node(f"{name}-{born}-{i}", labels=labels(name), created=hour(born), **more) for i in range(size)]
 
-    by_hour = {0: [], 6: pool("day", 4), 12: pool("late", 3, **gpus(2)), 18: [], 24: [], 72: pool("late", 1)}
+    day, late = pool("day", 4, 3), pool("late", 3, 9, **gpus(2))
+    by_hour = {0: [], 6: day, 12: late, 18: [], 24: [], 72: pool("late", 1, 72)}
     for at, nodes in by_hour.items():
         put(w, "office", at, [*nodes, node("v", labels=VIRTUAL)])
-    put(w, "gone", 0, pool("p", 2))
+    put(w, "gone", 0, pool("p", 2, 0))
     retire(w, "gone", 3)
 
 
@@ -30,10 +31,12 @@ def test_a_fleet_that_runs_by_day_has_its_peak_and_the_pools_peaks_do_not_add_up
     ]
 
 
-def test_only_observed_time_counts(ask):
-    columns = "cluster, day, observed_hours, min_nodes, mean_nodes"
-    assert ask(f"select {columns} from fleet_daily_range where pool is null and observed_hours < 24 order by all") == [
-        ("gone", date(2026, 1, 1), 3, 2, 2),
-        ("office", date(2026, 1, 2), 0, 0, 0),
-        ("office", date(2026, 1, 4), 0, 1, 1),
+def test_a_gap_carries_the_last_state_and_no_time_counts_after_the_last_observation(ask):
+    columns = "cluster, day, observed_hours, gap_hours, min_nodes, mean_nodes"
+    assert ask(f"select {columns} from fleet_daily_range where pool is null order by all") == [
+        ("gone", date(2026, 1, 1), 0, 0, 2, 2),
+        ("office", date(2026, 1, 1), 24, 0, 0, 1.75),
+        ("office", date(2026, 1, 2), 24, 24, 0, 0),
+        ("office", date(2026, 1, 3), 24, 24, 0, 0),
+        ("office", date(2026, 1, 4), 0, 0, 1, 1),
     ]

@@ -293,9 +293,11 @@ def test_the_departures_that_were_seen_are_the_removals_of_node_lifetimes(ask):
 
 
 def test_unknown_says_whether_events_were_collected(ask):
-    blind = "select cluster, node_name, cause from node_departures where not were_events_collected"
-    assert ask(blind) == [("blind", "a", "unknown")]
-    assert ask("from event_coverage where cluster = 'reuse'") == [("reuse", 0, 7)]
+    """The one list of `c` came ten hours after its nodes were last seen, and that of `indirect` one hour after."""
+    known = "select distinct cluster, were_events_collected from node_departures"
+    found = ask(f"{known} where cluster in ('blind', 'c', 'indirect') order by all")
+    assert found == [("blind", False), ("c", False), ("indirect", True)]
+    assert ask("from event_coverage where cluster = 'reuse'") == [("reuse", 5, 7)]
 
 
 @pytest.mark.parametrize("at", [4, 7, 20])

@@ -73,7 +73,7 @@ def test_hours_are_a_range_split_at_utc_midnight_that_stops_at_the_last_observat
         ("first", JAN_1, 4, 6, 5, 20, 0),
         ("first", JAN_2, 0, 2, 1, 4, 0),
         ("second", JAN_2, 3, 3, 3, 12, 0),
-        ("uid-gpu", JAN_1, 3, 5, 4, 16, 32),
+        ("uid-gpu", JAN_1, 3, 5, 4, 16, 8),
         ("uid-gpu", JAN_2, 0, 2, 1, 4, 8),
         ("uid-old", JAN_1, 6, 6, 6, 24, 0),
         ("uid-old", JAN_2, 4, 4, 4, 16, 0),
@@ -87,9 +87,9 @@ def test_hours_in_a_range_are_clipped_to_it(ask):
     assert ask(f"{query} where node_name = 'gpu' order by 1") == [(JAN_1, 1, 3), (JAN_2, 0, 0.5)]
 
 
-def test_no_hours_run_up_to_a_retirement_or_while_a_node_is_away(ask):
+def test_no_hours_run_up_to_a_retirement_and_they_go_on_while_a_node_is_away(ask):
     query = "select cluster, hours_min, hours_max from node_hours_daily where cluster in ('away', 'retired') order by 1"
-    assert ask(query) == [("away", 2, 3), ("retired", 2, 2)]
+    assert ask(query) == [("away", 5, 5), ("retired", 2, 2)]
     assert ask("select was_absent, gone_at from node_lifetimes where cluster = 'away'") == [(True, None)]
 
 
