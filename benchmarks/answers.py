@@ -11,6 +11,7 @@ from nodeledger.analytics.reports import reports
 from nodeledger.config import NO_CONFIG
 from nodeledger.load.commit import Change, transact
 from nodeledger.tables import TABLES
+from nodeledger.times import now
 from nodeledger.warehouse.engine import no_rows
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.transaction import Transaction
@@ -106,7 +107,7 @@ def time_reports(folder: Path) -> None:
         for report in reports().values()
     ]
     for name, *options in (*commands, *_ALSO):
-        whole = ("--from", "365d") if "--from" in reports()[name].flags else ()
+        whole = ("--from", f"{now() - timedelta(days=365):%F}") if "--from" in reports()[name].flags else ()
         costs = [
             run(*NODELEDGER, "report", name, *options, *whole, "-o", "csv", "--warehouse", folder) for _ in range(3)
         ]

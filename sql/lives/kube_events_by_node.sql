@@ -1,5 +1,5 @@
 -- The rows of node_kube_events for each node name that lost a node from start to stop, or had an Event then or since
--- the observation before. All of such a name's Events are given. `only_names` narrows it to a list of names. The
+-- the observation before. It has all the Events of those nodes. `only_names` narrows it to a list of names. The
 -- further column is_evidence says whether the Event meets one of departure_rules.
 --
 -- The clocks of a cluster and its collector are taken to agree within five minutes. There is no asof
@@ -36,22 +36,45 @@ sightings as not materialized (
         and coalesce(nullif(nullif(e.object_uid, ''), e.object_name), c.uid) = c.uid
 ),
 
+observed_before as materialized (
+    select cluster, taken_at as since from snapshots_around('Node', utc(start), utc(start))
+    where status = 'ok' and taken_at < utc(start)
+),
+
+-- An Event is seen after it happens. A day allows for a cluster's clock that runs ahead.
+recent as materialized (
+    select least((select min(since) from observed_before), utc(start)) - to_hours(24)
+),
+
 names as materialized (
     select distinct cluster, node_name
     from (
         select cluster, node_name
         from sightings
-        left join (
-            select cluster, taken_at as since from snapshots_around('Node', utc(start), utc(start))
-            where status = 'ok' and taken_at < utc(start)
-        ) using (cluster)
+        left join observed_before using (cluster)
         where last_at >= coalesce(since, utc(start)) - interval 5 minute and first_at <= utc(stop)
+            and seen_at >= (from recent)
         union all
         select cluster, node_name
         from nodes_history
         where valid_to between utc(start) and utc(stop)
     )
     where only_names is null or list_contains(only_names::varchar[], node_name)
+),
+
+recorded as materialized (
+    select
+        cluster, node_name, node_uid,
+        min(least(created_at, valid_from)) as born_at,
+        max(valid_from) as last_version_at,
+        arg_max_null(valid_to, valid_from) as gone_at
+    from nodes_history
+    semi join names using (cluster, node_name)
+    group by cluster, node_name, node_uid
+),
+
+earliest as materialized (
+    select least(min(born_at) - to_hours(24), (from recent)) from recorded where coalesce(gone_at >= (from recent), true)
 ),
 
 -- A repeat updates the Event, and can come from the next node of that name. So each known time is placed by itself.
@@ -74,22 +97,11 @@ occurrences as materialized (
                 ) as is_evidence
             from sightings
             semi join names using (cluster, node_name)
+            where seen_at >= (from earliest)
         )
     )
     where happened_at is not null
     group by cluster, node_name, uid, happened_at, object_kind, type, reason, source
-),
-
--- Only the nodes whose name has an Event are looked up in the ledger.
-recorded as materialized (
-    select
-        cluster, node_name, node_uid,
-        min(least(created_at, valid_from)) as born_at,
-        max(valid_from) as last_version_at,
-        arg_max_null(valid_to, valid_from) as gone_at
-    from nodes_history
-    semi join occurrences using (cluster, node_name)
-    group by cluster, node_name, node_uid
 ),
 
 steps as materialized (

@@ -8,7 +8,7 @@ with lives as (
         max(valid_from) as last_version_at,
         arg_min_null(created_at, valid_from) as first_created_at,
         arg_max_null(valid_to, valid_from) as gone_at,
-        nullif(count(distinct nullif(boot_id, '')), 0) - 1 as reboots,
+        nullif(list_unique(list(nullif(boot_id, ''))), 0) - 1 as reboots,
         known_sum(max(gpu_count), count(*) - count(gpu_count)) as most_gpus,
         coalesce(sum(epoch_us(valid_to) - epoch_us(valid_from)), 0)
             < epoch_us(coalesce(gone_at, last_version_at)) - epoch_us(first_seen_at) as was_absent

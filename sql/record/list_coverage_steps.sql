@@ -30,15 +30,17 @@ of_nodes as materialized (
 ),
 
 -- A list of another kind holds until the next, but not past an observation of the nodes at which it is overdue.
+-- DuckDB would run an asof join as a nested loop here.
 lapses as (
-    select overdue.cluster, overdue.kind, overdue.taken_at, later.taken_at as lapsed_at
+    select cluster, kind, taken_at,
+        min(due_at) filter (kind is null) over (partition by cluster order by due_at desc, kind nulls last rows unbounded preceding) as lapsed_at
     from (
         select *, taken_at + holds as due_at from attempts
         where kind <> 'Node' and status = 'ok' and coalesce(next_at > due_at, true)
-    ) as overdue
-    asof join (from snapshots_around('Node', start, stop) where status = 'ok' and taken_at <= latest_true_time()) as later
-        on later.cluster = overdue.cluster and later.taken_at > overdue.due_at
-    where coalesce(later.taken_at < next_at, true)
+        union all by name
+        select cluster, taken_at as due_at from snapshots_around('Node', start, stop) where status = 'ok' and taken_at <= latest_true_time()
+    )
+    qualify kind is not null and lapsed_at < coalesce(next_at, 'infinity')
 ),
 
 of_others as (

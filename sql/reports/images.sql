@@ -12,13 +12,16 @@ lists as (
     select cluster, node_uid, count(*) >= 50 as is_list_capped from images_at($at) group by cluster, node_uid
 ),
 
+older as materialized (
+    select tag from (select distinct tag from held where $below is not null)
+    where coalesce(compare_software('image', tag, $below) < 0, true)
+),
+
 listed as (
     from held
     left join lists using (cluster, node_uid)
     $join_scope
-    where $below is null or tag is null or tag in (
-        select tag from (select distinct tag from held) where coalesce(compare_software('image', tag, $below) < 0, true)
-    )
+    where $below is null or tag is null or tag in (from older)
 )
 
 select $by repository, version, cluster,

@@ -26,7 +26,7 @@ def load_priced(warehouse, *prices):
     load(warehouse, Config(duckdb="none", prices="prices.csv"))
 
 
-@pytest.mark.parametrize(("cluster", "hours"), [("edge-stores", 4_320), ("payments-us", 13_910)])
+@pytest.mark.parametrize(("cluster", "hours"), [("edge-stores", 4_320), ("payments-us", 13_938)])
 def test_the_demos_clusters_have_the_same_hours_everywhere(demo_warehouse, cluster, hours):
     reported = nodeledger.report("node-hours", demo_warehouse, cluster=cluster, by="cluster", start="2026-01-01")
     found = [rows(demo_warehouse, query, [cluster])[0][0] for query in HOURS]

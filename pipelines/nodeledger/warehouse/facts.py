@@ -111,7 +111,7 @@ def within_macro(
     The first group stands for all clusters that the second lacks. The second is worked out from its own clusters' rows
     of `relations`, and from those of the `linked` ones.
     """
-    if not (stored and groups):
+    if not groups:
         parts = [_computed(fact, "start")]
     else:
         stored_from, parts = "start", []
@@ -130,7 +130,9 @@ def within_macro(
             rest = _computed(fact, f"greatest({stored_from}, {until})")
             if group.clusters is lagging:
                 rest = narrowed(rest, relations, {*lagging, *linked})
-            parts += [f"from ({stored}) where {is_stored} and {is_own}", f"from ({rest}) where {is_own}"]
+            if stored:
+                parts.append(f"from ({stored}) where {is_stored} and {is_own}")
+            parts.append(f"from ({rest}) where {is_own}")
     return f"create or replace macro {fact.name}_within(start, stop) as table\n" + "\nunion all\n".join(parts)
 
 

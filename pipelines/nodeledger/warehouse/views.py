@@ -96,9 +96,10 @@ def fact_macro(manifest: Manifest, fact: Fact, stored: str) -> str:
     """The statement that makes `NAME_within` over a query for the stored rows. It reads none that may be wrong."""
     state = manifest.facts
     marked = {mark.cluster for mark in state.outdated if fact.follows(mark.source)}
-    has_rows = any(file.rows for file in manifest.select(fact.name, current=False))
-    if manifest.catalog != catalog.digest() or None in marked or not has_rows:
+    if manifest.catalog != catalog.digest() or None in marked or not manifest.files.get(fact.name):
         return within_macro(fact)
+    if not manifest.select(fact.name, current=False):
+        stored = ""
     right_before = {name: until for name, until in state.until.items() if name not in state.retired} or state.until
     if behind := state.behind.get(fact.name):
         right_before = right_before | behind.since
