@@ -5,10 +5,12 @@ import re
 from itertools import chain
 
 import msgspec
+from ahocorasick_rs import BytesAhoCorasick
 
 from nodeledger.flatten.policy import KeyFilter
 
 _PLAIN_RUN = re.compile(r"\[.*\]|([\w./-]+)", re.ASCII)
+_ESCAPES = (rb"\/", rb"\u")
 _ESCAPE = re.compile(rb"\\(?:/|u(?!003[ce]|0026))")
 """One that may hide a key from a search of the bytes. The API server writes only those of <, > and &."""
 _parts = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -20,11 +22,15 @@ class Redactor:
     def __init__(self, keys: KeyFilter) -> None:
         self._keys = keys
         globs = chain.from_iterable(msgspec.structs.astuple(keys.lists))
-        self._pieces = {max(_PLAIN_RUN.findall(glob), key=len, default="").encode() for glob in globs}
-        """Every key that the lists match has one of these in it."""
+        pieces = {max(_PLAIN_RUN.findall(glob), key=len, default="").encode() for glob in globs}
+        # Every key that the lists match has one of these pieces in it. A glob such as * has none to search for.
+        self._find = None if b"" in pieces else BytesAhoCorasick([*_ESCAPES, *pieces]).find_matches_as_indexes
 
     def may_change(self, text: bytes) -> bool:
-        return any(piece in text for piece in self._pieces) or bool(b"\\" in text and _ESCAPE.search(text))
+        if not self._find:
+            return True
+        found = {number for number, _, _ in self._find(text)}
+        return bool(found) and (max(found) >= len(_ESCAPES) or bool(_ESCAPE.search(text)))
 
     def __call__(self, document: bytes) -> bytes:
         """The same object if nothing matches. Raises ValueError or RecursionError for one that cannot be read."""

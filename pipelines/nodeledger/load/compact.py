@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
+from functools import partial
 
+from nodeledger.load.merge import side_by_side
 from nodeledger.times import now
+from nodeledger.warehouse.engine import Connection
 from nodeledger.warehouse.manifest import DataFile, Span
 from nodeledger.warehouse.transaction import Transaction
 
@@ -14,12 +17,11 @@ _MOST_DAYS = 7
 
 def compact(tx: Transaction, tables: Iterable[str]) -> None:
     """Those of the tables that the transaction changed."""
-    for table in tables:
-        if tx.manifest.files[table] != tx.base.files.get(table):
-            _compact(tx, table)
+    changed = [table for table in tables if tx.manifest.files[table] != tx.base.files.get(table)]
+    side_by_side(tx, partial(_compact, tx), changed)
 
 
-def _compact(tx: Transaction, table: str) -> None:
+def _compact(tx: Transaction, cursor: Connection, table: str) -> None:
     last_day = {file.name: file.high.date() for file in tx.manifest.files[table] if file.high}
     if not last_day:
         return
@@ -31,7 +33,7 @@ def _compact(tx: Transaction, table: str) -> None:
         months[last_day[file.name].replace(day=1)].append(file)
 
     def gather(files: list[DataFile], span: Span) -> None:
-        tx.replace(table, files, [tx.write(tx.connection, table, tx.scan(files), span)])
+        tx.replace(table, files, [tx.write(cursor, table, tx.scan(files), span)])
 
     for month, files in months.items():
         loads = [file for file in files if file.span == "load"]

@@ -89,8 +89,10 @@ def _cuts(manifest: Manifest, fact: Fact, first: datetime, stop: datetime) -> li
     """The midnights at which a long window is divided."""
     if fact.begins or fact.is_summary:
         return []
-    tables = (catalog.relations()[name][0].name for name in catalog.histories_of(fact))
+    tables = [catalog.relations()[name][0].name for name in catalog.histories_of(fact)]
     rows = sum(file.rows for table in tables for file in manifest.select(table, current=False, since=first))
     first, days = datetime.combine(first.astimezone(UTC), time(), UTC), (stop - first).days
+    if fact.is_daily:  # What is there on each day gives a row for that day, and a node's is wide.
+        rows += days * sum(f.rows * (4 if name == "nodes" else 1) for name in tables for f in manifest.current(name))
     step = max(ceil(days / ceil((rows + 1) / _ROWS_AT_ONCE)), 1)
     return [first + timedelta(days=day) for day in range(step, days, step)]

@@ -30,6 +30,7 @@ class Record(NamedTuple):
     until: datetime
     is_retired: bool
     has_events: bool
+    known_until: datetime
 
 
 class Window(NamedTuple):
@@ -86,13 +87,21 @@ class Windows:
             spans.append((min(was, until), END))
         if not fact.is_summary:
             spans = [span for span in spans if span[0] < max(was, until)]
-        if fact.at == "midnight" and changed_from > _midnight(now()) and until == was and name not in self._going_on:
+        is_quiet = until == was and name not in self._going_on
+        if fact.at == "midnight" and is_quiet and not self._has_midnight(fact, name, changed_from):
             return None
         if not spans:
             return None
         since, through = max(min(span[0] for span in spans), BEGINNING), max(span[1] for span in spans)
         stop = _midnight(through) + timedelta(days=1) if fact.is_daily and through < END else END
         return Window(_midnight(since), stop, END if fact.is_summary else until)
+
+    def _has_midnight(self, fact: Fact, name: str, since: datetime) -> bool:
+        """Whether a cluster had a row from some time on, or may have one now."""
+        if since >= END or name not in self.records:
+            return since < END
+        is_stored = bool(self._tx.manifest.select(fact.name, current=False, since=since))
+        return since <= _midnight(now()) and (is_stored or since <= _midnight(self.records[name].known_until))
 
     def _clusters_of(self, mark: Outdated) -> list[str]:
         return sorted(self._names) if mark.cluster is None else [mark.cluster]

@@ -1,5 +1,6 @@
--- One row per cluster: when its record begins, the midnight that ends its last finished day, and whether nothing
--- follows that. A day is finished once the nodes have been observed at or after its end, or the cluster is retired.
+-- One row per cluster: when its record begins, the midnight that ends its last finished day, whether nothing
+-- follows that, and how long its state is carried on.
+-- A day is finished once the nodes have been observed at or after its end, or the cluster is retired.
 with ends as (
     select
         cluster,
@@ -22,5 +23,7 @@ select
         else utc_midnight(observed_at)
     end as until,
     coalesce(retired_at = last_at, false) as is_retired,
-    has_events
+    has_events,
+    greatest(last_at, stale_at) as known_until
 from ends
+left join cluster_cadence using (cluster)
