@@ -7,7 +7,7 @@ with snapshots as not materialized (
 ),
 
 chosen as (
-    from coverage_steps_within(timestamptz '0001-01-02 00:00Z', timestamptz '9999-01-01 00:00Z')
+    from coverage_steps_within(timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z')
     where kind in $kinds and cluster in $clusters
 ),
 

@@ -34,7 +34,7 @@ marked as (
             false
         ) as is_flap
     from (
-        from bridged('conditions_history', timestamptz '0001-01-02 00:00Z', timestamptz '9999-01-01 00:00Z')
+        from bridged('conditions_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z')
         semi join (from recent where is_bad) using (cluster, node_uid, type)
     )
     where is_fault(type, status)

@@ -7,7 +7,7 @@ with charges as materialized (
 ),
 
 billed_lives as materialized (
-    from node_lives((select coalesce(min(starts_at), timestamptz '9999-01-01 00:00Z') from charges), (select max(ends_at) from charges))
+    from node_lives((select coalesce(min(starts_at), timestamptz '9999-01-01 00:00:00Z') from charges), (select max(ends_at) from charges))
 ),
 
 stays as (
@@ -16,7 +16,7 @@ stays as (
         case when ended_by in ('removed', 'rebuilt') then gone_at else last_seen_at end as possibly_until,
         -- A charge also pays for the time before the record starts, and after its last observation.
         least(started_at, first_created_at) as existed_from,
-        case when gone_at is null then timestamptz '9999-01-01 00:00Z' else possibly_until end as existed_to
+        case when gone_at is null then timestamptz '9999-01-01 00:00:00Z' else possibly_until end as existed_to
     from billed_lives
     join bill_keys('billed_lives') using (cluster, node_uid)
 ),

@@ -45,5 +45,5 @@ select
     end as ended_by
 from lives as l
 left join breaks as b on b.cluster = l.cluster
-left join snapshot_steps_between(start, timestamptz '9999-01-01 00:00Z') as s
+left join snapshot_steps_between(start, timestamptz '9999-01-01 00:00:00Z') as s
     on s.cluster = l.cluster and s.next_at is not distinct from l.gone_at

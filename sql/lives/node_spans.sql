@@ -8,7 +8,7 @@ with versions as (
         valid_from = first_seen_at as is_first,
         greatest(case when not is_first then valid_from end, started_at) as began_at,
         case when valid_to = gone_at or a.left_at is not null then valid_to end as missed_at
-    from bridged('nodes_history', start, timestamptz '9999-01-01 00:00Z') as v
+    from bridged('nodes_history', start, timestamptz '9999-01-01 00:00:00Z') as v
     join node_lives(start, stop) using (cluster, node_uid)
     left join (from node_absences(start, stop) where not is_bridged) as a
         on a.cluster = v.cluster and a.node_uid = v.node_uid and a.left_at = v.valid_to

@@ -7,7 +7,7 @@ with lists as (
     select
         s.cluster, s.taken_at,
         least(s.taken_at - to_hours(1), case when starts_with(s.source, 'file:') then e.oldest_at end) as covers_from
-    from snapshots_around('Event', start, timestamptz '9999-01-01 00:00Z') as s
+    from snapshots_around('Event', start, timestamptz '9999-01-01 00:00:00Z') as s
     left join (
         select cluster, seen_at, min(last_at) as oldest_at from kube_events_history where seen_at >= start group by all
     ) as e on e.cluster = s.cluster and e.seen_at = s.taken_at

@@ -14,7 +14,7 @@ with software as not materialized (
             node_component($component, kubelet_version, kernel_version, container_runtime_version, os_image, node_image),
             'unknown'
         ) as version
-    from bridged('nodes_history', timestamptz '0001-01-02 00:00Z', timestamptz '9999-12-31 00:00Z')
+    from bridged('nodes_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-12-31 00:00:00Z')
     where $component <> 'image' and cluster in $clusters
 ),
 

@@ -49,7 +49,7 @@ placed as materialized (
 chosen as materialized (
     select $calendar *,
         exists (
-            from known_pods(timestamptz '0001-01-02 00:00Z', $stop) as c
+            from known_pods(timestamptz '0001-01-02 00:00:00Z', $stop) as c
             where c.cluster = t.cluster and c.known_from <= t.since and t.since <= c.known_to
                 and (t.event = 'incident' or c.known_from < t.observed_at)
         ) as is_known

@@ -3,7 +3,7 @@
 -- first period has no start, and its last no end, so a report of one time has one period for each node.
 with changes as (
     select cluster, node_uid, valid_from, attributes, is_wanted
-    from (select *, $attributes from bridged('nodes_history', $earliest, timestamptz '9999-12-31 00:00Z'))
+    from (select *, $attributes from bridged('nodes_history', $earliest, timestamptz '9999-12-31 00:00:00Z'))
     window in_turn as (partition by cluster, node_uid order by valid_from)
     qualify valid_from <= $latest and (attributes, is_wanted) is distinct from lag((attributes, is_wanted)) over in_turn
         or row_number() over in_turn = 1

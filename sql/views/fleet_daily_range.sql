@@ -42,7 +42,7 @@ edges as (
         gpu_count,
         epoch_us(unnest([valid_from, valid_to])) as changed_at,
         unnest([1, -1]) as sign
-    from bridged('nodes_history', timestamptz '0001-01-02 00:00Z', timestamptz '9999-01-01 00:00Z')
+    from bridged('nodes_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z')
     where not is_virtual
 ),
 

@@ -90,4 +90,5 @@ def assert_history(warehouse, snapshots, scrubbed=(), horizons=None):
 def assert_facts_are_current(warehouse):
     with Reader(warehouse) as reader:
         assert published.why_behind(reader.warehouse.storage, reader.manifest).get("facts") is None
-        assert list(differing_facts(reader.warehouse, reader.manifest)) == []
+        differing = dict(differing_facts(reader.warehouse, reader.manifest))
+        assert not differing, differing

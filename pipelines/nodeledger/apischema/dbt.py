@@ -21,7 +21,7 @@ _DEFAULT_STALE_AFTER = timedelta(days=1)
 _LOADED_AT = {
     "snapshots": "select max(taken_at) from {{ this }} "
     f"where kind = {literal(kinds.PRIMARY.name)} and status = 'ok' and taken_at <= now() + interval '10 minutes'",
-    "clusters": "select min(coalesce(last_ok_at, timestamptz '1970-01-01 00:00Z')) from {{ this }} "
+    "clusters": "select min(coalesce(last_ok_at, timestamptz '1970-01-01 00:00:00Z')) from {{ this }} "
     "where retired_at is null",
 }
 

@@ -19,7 +19,7 @@ from nodeledger.warehouse.engine import Connection, identifier, scalar, timestam
 from nodeledger.warehouse.facts import BEGINNING, Fact, facts, is_among
 from nodeledger.warehouse.manifest import Behind, Facts, Manifest
 from nodeledger.warehouse.transaction import Transaction, damage
-from nodeledger.warehouse.views import Views
+from nodeledger.warehouse.views import Views, stored_facts_macro
 
 FAILURES = (duckdb.Error, NodeledgerError, OSError)
 OUT_OF_MEMORY = "it needs more memory than the memory_limit allows"
@@ -55,9 +55,10 @@ def _catch_up(tx: Transaction) -> None:
         views = Views(tx.warehouse, manifest, cursor, lazily=True)
         windows = Windows(tx, views, started_at.date() != (manifest.summarised_at or BEGINNING).date())
         work = {fact.name: windows.of(fact) for fact in facts().values() if fact.time}
-        # Until it has caught up, a fact that another reads gives its stored rows only before its windows.
         behind = {name: Behind(_starts(own)) for name, own in work.items() if own or not manifest.files.get(name)}
         manifest.facts, manifest.summarised_at = replace(windows.state(), behind=behind), started_at
+        # A fact that another reads gives its stored rows before its windows, whatever is being written meanwhile.
+        views.manifest = replace(manifest, files=dict(manifest.files), facts=replace(manifest.facts, behind={**behind}))
 
         def prepare(sql: str) -> None:
             with installing:
@@ -75,6 +76,7 @@ def _catch_up(tx: Transaction) -> None:
 
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(make, list(behind)))
+        views.prepared("stored_facts").execute(stored_facts_macro(manifest))
         for name in facts().keys() - work.keys():  # These come last, since they say how far the others have come.
             make(name)
 

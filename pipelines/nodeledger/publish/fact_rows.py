@@ -44,7 +44,8 @@ def parts(
 def _has_time(fact: Fact, window: Window, record: Record) -> bool:
     """Only Events tell of a time before a cluster's first attempt."""
     reaches_back = record.has_events and fact.follows("Event")
-    return window.since < window.until and (record.first_at < window.until or reaches_back)
+    has_rows = window.since < window.until or bool(fact.begins)  # An open period is in every window.
+    return has_rows and (record.first_at < window.until or reaches_back)
 
 
 def is_within(fact: Fact, windows: Mapping[str, Window]) -> str:
@@ -91,7 +92,7 @@ def _cuts(manifest: Manifest, fact: Fact, first: datetime, stop: datetime) -> li
         return []
     tables = [catalog.relations()[name][0].name for name in catalog.histories_of(fact)]
     rows = sum(file.rows for table in tables for file in manifest.select(table, current=False, since=first))
-    first, days = datetime.combine(first.astimezone(UTC), time(), UTC), (stop - first).days
+    first, days = datetime.combine(first.astimezone(UTC), time(), UTC), max((stop - first).days, 0)
     if fact.is_daily:  # What is there on each day gives a row for that day, and a node's is wide.
         rows += days * sum(f.rows * (4 if name == "nodes" else 1) for name in tables for f in manifest.current(name))
     step = max(ceil(days / ceil((rows + 1) / _ROWS_AT_ONCE)), 1)

@@ -5,7 +5,7 @@ with arrived as (
         arg_max_null(instance_id, valid_from) as instance_id
     from nodes_history
     join marks using (cluster)
-    where valid_from >= {earliest} and valid_from > since
+    where valid_from >= {earliest} and valid_from >= since
     group by all
 )
 
@@ -23,8 +23,8 @@ left join lifetimes as l using (cluster, node_uid)
 group by mark
 union all
 -- A correction may have taken away the sighting that did one of those things.
-select mark, min(started_at), max(first_seen_at) filter (started_at <= through)
+select mark, min(least(started_at, created_at)), max(first_seen_at) filter (least(started_at, created_at) <= through)
 from lifetimes
 join (from marks where is_correction) using (cluster)
-where coalesce(gone_at >= since, true) and (first_seen_at > since or was_absent)
+where coalesce(gone_at >= since, true) and (first_seen_at >= since or was_absent)
 group by mark

@@ -73,7 +73,7 @@ def test_the_first_write_fills_the_new_columns_and_changes_no_document(old, run)
     get = ("get", "nodes", "--cluster", "prod", "--at", "2026-01-05", "-o", "json")
     documents, before = run(*get).stdout, Warehouse(old).manifest().commit_ids
     assert "was migrated" in run("load").stderr
-    assert Warehouse(old).manifest().commit_ids[:-1] == before
+    assert Warehouse(old).manifest().commit_ids[:-2] == before  # One commit, and then its facts.
     assert run(*get).stdout == documents
     query = """select distinct swap_bytes, extra, is_hard, size_bytes
         from nodes_history, (select is_hard from taints_history where day(valid_from) < 7),

@@ -13,6 +13,7 @@ import duckdb
 import pytest
 
 from nodeledger.maintain.verify import verify
+from nodeledger.tables import TABLES
 from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import load, node, put, rows
 
@@ -139,8 +140,11 @@ def test_every_file_is_synced_before_its_rename_and_the_inbox_is_emptied_last(wa
     for place, inode, target in renames:
         assert events[place - 1] == ("fsync", inode) or ("fsync", inode) in events[:place]
         assert events[place + 1] == ("fsync", target.parent.stat().st_ino)
-    assert [renames[n][2].name for n in (0, -2, -1)] == [entry.name, "manifest.json", "000000000001.json"]
-    assert events.index(("unlink", warehouse / "inbox" / entry.name)) > renames[-1][0]
+    names = [target.name for _, _, target in renames]
+    commit = names.index("manifest.json")
+    assert (names[0], "000000000001.json" in names[commit:]) == (entry.name, True)
+    assert not [target for _, _, target in renames[commit:] if target.parent.name in TABLES]
+    assert events.index(("unlink", warehouse / "inbox" / entry.name)) > renames[commit][0] + 1
 
 
 def _nodeledger(*arguments):

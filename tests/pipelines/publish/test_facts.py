@@ -63,6 +63,17 @@ def test_a_late_snapshot_leaves_other_clusters_and_earlier_days_alone(warehouse,
     assert_facts_are_current(warehouse)
 
 
+def test_a_period_opens_again_when_its_end_is_no_longer_in_a_finished_day(warehouse):
+    for at, ready in ((0, "False"), (24, "False"), (30, "True"), (42, "True"), (48, "True")):
+        put(warehouse, "c", at, [node("a", ready=ready)])
+    for at in range(1, 7):
+        put(warehouse, "c", at, [node("a", ready="False")])
+    load(warehouse, CONFIG)
+    assert published(warehouse, "condition_episodes")["ended_at"].to_list() == [hour(30)]
+    nodeledger.forget(warehouse, "c", hour(48), CONFIG)
+    assert published(warehouse, "condition_episodes")["ended_at"].to_list() == [None]
+
+
 def test_a_fact_that_fails_holds_up_nothing_and_is_not_served_as_current(warehouse, cli, monkeypatch):
     observe(warehouse, 0, 24, 48, config=Config())
     make = fact_files.parts

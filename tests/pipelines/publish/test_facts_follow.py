@@ -50,7 +50,7 @@ def assert_views_are_current(warehouse):
             columns = zip(relation.columns, relation.types, strict=True)
             rounded = ", ".join(f"round({c}, 5)" if kind == "DOUBLE" else c for c, kind in columns)
             rounded = facts()[name].grain.replace(" ", ", ") if name == "coverage" else rounded  # Its hours run on.
-            sides = (name, f"computed_{name}(to_timestamp(0), timestamptz '9999-01-01 00:00Z')")
+            sides = (name, f"computed_{name}(to_timestamp(0), timestamptz '9999-01-01 00:00:00Z')")
             ours, fresh = (reader.query(f"select {rounded} from {side} order by all").fetchall() for side in sides)
             assert ours == fresh != [], name
 

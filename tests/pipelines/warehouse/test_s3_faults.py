@@ -93,7 +93,8 @@ def test_a_commit_whose_answer_is_lost_is_applied_once(s3_warehouse, gateway, cl
     assert (lost, result.exit_code) == ([200], 0), result.stderr
     clusters = ["new", *["other"] * ("another" in then)]
     assert [name for (name,) in rows(s3_warehouse, "select cluster from nodes order by 1")] == clusters
-    assert len(Warehouse(s3_warehouse).manifest().commit_ids) == 1 + len(clusters)
+    # Each commit is written again with its facts, unless another has overtaken it.
+    assert len(Warehouse(s3_warehouse).manifest().commit_ids) == 3 + len(clusters)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_unknown_is_kept_and_virtual_nodes_are_in_no_total(ask):
         nodes, ready_nodes, virtual_nodes, cpu_capacity, memory_capacity_bytes, gpus
     """
     assert ask(
-        f"select {columns} from fleet_daily where cluster = 'mixed' and ts = '2026-01-01 00:00Z' order by all"
+        f"select {columns} from fleet_daily where cluster = 'mixed' and ts = '2026-01-01 00:00:00Z' order by all"
     ) == [
         ("web", "spot", 33, 2, 1, 0, 8, 32 * GIB, 0),
         ("web", "spot", 34, 1, 1, 0, 4, None, 2),
