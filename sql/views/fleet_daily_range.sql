@@ -116,10 +116,11 @@ seen as (
     group by all
 ),
 
+-- Decimals add up the same in any order.
 used as (
     select
-        day, cluster, pool as used_pool, sum(hours) as machine_hours, sum(cpu_hours) as core_hours,
-        sum(memory_gib_hours) * 2 ** 30 as byte_hours, sum(gpu_hours) as card_hours
+        day, cluster, pool as used_pool,
+        sum(try_cast(columns(['hours', 'cpu_hours', 'memory_gib_hours', 'gpu_hours']) as decimal(28, 9)))::double
     from node_hours_daily
     where not is_virtual
     group by grouping sets ((day, cluster), (day, cluster, pool))
@@ -142,10 +143,10 @@ gaps as (
 means as (
     select
         seen.*, coalesce(gap_hours, 0) as in_gaps,
-        case when covered > 0 then coalesce(machine_hours, 0) / covered else peak_nodes end as nodes,
-        case when covered > 0 and peak_cores is not null then coalesce(core_hours, 0) / covered else peak_cores end as cores,
-        case when covered > 0 and peak_memory is not null then coalesce(byte_hours, 0) / covered else peak_memory end as memory,
-        case when covered > 0 and peak_cards is not null then coalesce(card_hours, 0) / covered else peak_cards end as cards
+        case when covered > 0 then coalesce(hours, 0) / covered else peak_nodes end as nodes,
+        case when covered > 0 and peak_cores is not null then coalesce(cpu_hours, 0) / covered else peak_cores end as cores,
+        case when covered > 0 and peak_memory is not null then coalesce(memory_gib_hours, 0) * 2 ** 30 / covered else peak_memory end as memory,
+        case when covered > 0 and peak_cards is not null then coalesce(gpu_hours, 0) / covered else peak_cards end as cards
     from seen
     left join used on used.day = seen.day and used.cluster = seen.cluster and used_pool is not distinct from pool
     left join gaps on gaps.day = seen.day and gaps.cluster = seen.cluster
@@ -159,7 +160,7 @@ select
     pool,
     round(covered, 6) as observed_hours,
     least(means.min_nodes, floor(round(nodes, 6)))::bigint as min_nodes,
-    round(nodes, 6) as mean_nodes,
+    round(nodes::decimal(28, 9), 6)::double as mean_nodes,
     greatest(means.peak_nodes, ceil(round(nodes, 6)))::bigint as peak_nodes,
     case when min_cores is not null then least(min_cores, round(cores, 3)) end as min_cpu_capacity,
     round(cores, 3) as mean_cpu_capacity,

@@ -17,7 +17,7 @@ from nodeledger.warehouse.location import Warehouse
 from tests.support.model import assert_facts_are_current
 from tests.support.nodes import load, node, put, rows
 
-ORIGIN = now().replace(minute=0, second=0, microsecond=0) - timedelta(days=100)
+ORIGIN = now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=100)
 HOURS = 99 * 24
 BACKFILLED = "prometheus:http://localhost:9090;step=3600"
 WHOLE = [
