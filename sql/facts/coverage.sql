@@ -16,8 +16,12 @@
 -- attempts: The snapshots tried in it.
 -- error_class: The kind of failure. A new kind starts a new stretch.
 -- error: The stretch's first failure in words.
-with node_steps as (
-    from coverage_steps where kind = 'Node'
+with snapshots as not materialized (
+    from main.snapshots where kind = 'Node'
+),
+
+node_steps as (
+    from coverage_steps_within(timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z') where kind = 'Node'
 )
 
 select

@@ -2,7 +2,7 @@
 -- attempt. Every statement of what was observed comes from these. kind_coverage joins them into stretches.
 --
 -- grain: cluster kind started_at state
--- inputs: snapshots
+-- inputs: snapshots Event
 -- time: started_at
 --
 -- started_at: When the state begins. It lasts until the next row's.
@@ -11,4 +11,4 @@
 -- error_class: The kind of failure.
 -- error: The first failure in words.
 select cluster, kind, started_at, state, attempts, error_class, error
-from (from list_coverage_steps(start, stop, null) union all by name from event_coverage_steps(start))
+from (from list_coverage_steps(start, stop, null) union all by name from event_coverage_steps(start, stop))

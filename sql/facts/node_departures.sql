@@ -177,7 +177,7 @@ causes as (
 ),
 
 event_steps as (
-    from event_coverage_steps((select coalesce(min(last_seen_at), now()) from departed))
+    from event_coverage_steps((select coalesce(min(last_seen_at), now()) from departed), stop)
 )
 
 select

@@ -1,13 +1,17 @@
--- The rows of coverage_steps for Events from start on.
+-- The rows of coverage_steps for Events from start to stop, and some on each side that may be wrong.
 --
 -- A cluster keeps an Event for an hour, so a list covers the hour before it. A file may be an exporter's log, which
 -- covers all since its oldest Event. Five minutes between two lists are no gap, or an hourly schedule would have many.
-create macro event_coverage_steps(start) as table
+create macro event_coverage_steps(start, stop) as table
 with lists as (
     select
         s.cluster, s.taken_at,
         least(s.taken_at - to_hours(1), case when starts_with(s.source, 'file:') then e.oldest_at end) as covers_from
-    from snapshots_around('Event', start, timestamptz '9999-01-01 00:00:00Z') as s
+    from (
+        from snapshots_around('Event', start, stop + to_hours(2))
+        union
+        select cluster, taken_at, status, source from snapshots where kind = 'Event' and taken_at > stop and starts_with(source, 'file:')
+    ) as s
     left join (
         select cluster, seen_at, min(last_at) as oldest_at from kube_events_history where seen_at >= start group by all
     ) as e on e.cluster = s.cluster and e.seen_at = s.taken_at

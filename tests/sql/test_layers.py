@@ -32,7 +32,7 @@ def test_a_fact_declares_all_that_it_reads(fact):
     tables = {
         catalog.relations()[name][0].name for name in catalog.needed_by(fact.query) if name in catalog.relations()
     }
-    if "coverage_steps" in catalog.needed_by(fact.query):
+    if "coverage_steps_within" in catalog.needed_by(fact.query):
         tables.discard("kube_events")  # Its steps of other kinds are filtered out.
     assert [table for table in tables if table in source and not fact.follows(source[table])] == []
 

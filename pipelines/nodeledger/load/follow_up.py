@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from nodeledger.config import Config
 from nodeledger.load.compact import compact
+from nodeledger.load.limits import make_room
 from nodeledger.publish import fact_files, parquet
 from nodeledger.publish.duckdb_file import DuckDBFile
 from nodeledger.warehouse import commits, iceberg_records, published
@@ -55,11 +56,12 @@ def follow_up(tx: Transaction, config: Config, steps: Iterable[Callable[[], obje
 def _add_facts(tx: Transaction, config: Config, grace: timedelta) -> str | None:
     """Have a committed transaction's manifest take in the facts. Returns why any is behind."""
     try:
+        if tx.base.files.get("snapshots") and not tx.manifest.facts.until:  # All of the past is to be done.
+            make_room(tx.connection, config)
         if published.why_facts_are_behind(tx.manifest):
             _catch_up(tx, grace)
-        is_short = any(each.cause == fact_files.OUT_OF_MEMORY for each in tx.manifest.facts.behind.values())
-        if is_short and not config.memory_limit:
-            tx.connection.execute("reset memory_limit")
+        if any(each.cause == fact_files.OUT_OF_MEMORY for each in tx.manifest.facts.behind.values()):
+            make_room(tx.connection, config)
             _catch_up(tx, grace)
     except Conflict:  # The writer that was first does this work too.
         return None

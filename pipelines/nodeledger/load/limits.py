@@ -1,10 +1,11 @@
 """How much of the machine DuckDB takes during a load."""
 
 from nodeledger.config import Config
-from nodeledger.warehouse.engine import Connection, literal
+from nodeledger.warehouse.engine import Connection, literal, scalar
 
 _THREADS = 4
 _MEMORY_BYTES = 400_000_000
+_REBUILD_BYTES = 4_000_000_000
 
 
 def limit(connection: Connection, config: Config, *, memory: bool = True) -> None:
@@ -19,3 +20,11 @@ def limit(connection: Connection, config: Config, *, memory: bool = True) -> Non
     if memory:
         size = config.memory_limit or f"{min(allowed // 2, _MEMORY_BYTES)}B"
         connection.execute(f"set memory_limit = {literal(size)}")
+
+
+def make_room(connection: Connection, config: Config) -> None:
+    """Raise the default limit, for working out the facts of a long history."""
+    if not config.memory_limit:
+        connection.execute("reset memory_limit")
+        allowed = scalar(connection, "select parse_formatted_bytes(current_setting('memory_limit'))")
+        connection.execute(f"set memory_limit = '{min(allowed // 2, _REBUILD_BYTES)}B'")

@@ -67,10 +67,11 @@ def _of_kinds(tx: Transaction) -> Iterator[Outdated]:
             ledger as ({tx.scan(cache) if cache else tx.rows("snapshots")})
         {statement("load/facts/previous_lists")}
     """)
-    for cluster, kind, since, is_pruned in found.fetchall():
+    for cluster, kind, since, is_pruned, is_in_ledger in found.fetchall():
         if kind in KINDS and KINDS[kind].is_append_only:
             since = max(since, BEGINNING + _EVIDENCE_TRAILS) - _EVIDENCE_TRAILS
-        yield Outdated(kind, cluster, since, pruned if is_pruned else None, is_correction)
+        for source in (kind, "snapshots") if is_in_ledger else (kind,):
+            yield Outdated(source, cluster, since, pruned if is_pruned else None, is_correction)
 
 
 def _edges(tx: Transaction, table: Table, kind: str) -> Iterator[str]:
@@ -87,7 +88,7 @@ def _edges(tx: Transaction, table: Table, kind: str) -> Iterator[str]:
             moment, weight = _first_told(tx, table, min(file.low or BEGINNING for file in chosen)), str(sign)
         yield f"""
             select cluster, {kind} as kind, {moment} as moment, {is_listed} as is_listed, hash({content}) as row_hash,
-                {weight} as weight
+                {weight} as weight, {table.role == "ledger"} as is_in_ledger
             from ({tx.scan(chosen)})
         """
 

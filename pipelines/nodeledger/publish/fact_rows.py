@@ -6,6 +6,7 @@ from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
+from nodeledger.kinds import default_kinds
 from nodeledger.publish.fact_windows import Record, Window
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import timestamp
@@ -91,7 +92,10 @@ def _cuts(manifest: Manifest, fact: Fact, first: datetime, stop: datetime) -> li
     if fact.begins or fact.is_summary:
         return []
     tables = [catalog.relations()[name][0].name for name in catalog.histories_of(fact)]
-    rows = sum(file.rows for table in tables for file in manifest.select(table, current=False, since=first))
+    counts = {name: sum(file.rows for file in manifest.select(name, current=False, since=first)) for name in tables}
+    if not fact.follows("snapshots"):  # It reads the ledger of one kind at a time.
+        counts["snapshots"] = counts.get("snapshots", 0) // len(default_kinds())
+    rows = sum(counts.values())
     first, days = datetime.combine(first.astimezone(UTC), time(), UTC), max((stop - first).days, 0)
     if fact.is_daily:  # What is there on each day gives a row for that day, and a node's is wide.
         rows += days * sum(f.rows * (4 if name == "nodes" else 1) for name in tables for f in manifest.current(name))

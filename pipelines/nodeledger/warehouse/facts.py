@@ -20,7 +20,6 @@ from nodeledger.warehouse.engine import literal, timestamp
 
 BEGINNING, END = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 """Beyond any record, with room left for a day's arithmetic."""
-ANY_KIND = "snapshots"
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Fact:
     grain: str
     """The columns that no two of its rows share. Its files are sorted by them."""
     inputs: str
-    """What it follows: kinds, `snapshots` for every kind, and the tables `bill_charges` and `prices`."""
+    """What it follows: kinds, each with its ledger, and the tables `snapshots`, `bill_charges` and `prices`."""
     time: str = ""
     """The column that places a row in time. If it is `day`, the rows hold sums, and the query cuts them at `start`
     and `stop`. A fact with none is made anew at each load."""
@@ -58,8 +57,7 @@ class Fact:
         return self.time == "day"
 
     def follows(self, source: str) -> bool:
-        inputs = self.inputs.split()
-        return source in inputs or (ANY_KIND in inputs and source[0].isupper())
+        return source in self.inputs.split()
 
 
 class Group(NamedTuple):

@@ -7,8 +7,8 @@ select
         when count(*) filter (status = 'ok') < 6 then min(taken_at)
         else max(taken_at) filter (status <> 'failed')
     end),
-    is_pruned
+    is_pruned, is_in_ledger
 from changes
 left join (from ledger where status <> 'failed' or kind = 'Node') as ledger
     on ledger.cluster = changes.cluster and ledger.kind = changes.kind and taken_at < since
-group by changes.cluster, changes.kind, since, is_pruned, is_listed
+group by changes.cluster, changes.kind, since, is_pruned, is_listed, is_in_ledger
