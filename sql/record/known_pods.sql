@@ -14,7 +14,7 @@ last_lists as (
 select
     cluster,
     greatest(started_at, start) as known_from,
-    least(held_until, greatest(stop, known_from + to_microseconds(1))) as known_to
+    least(held_until, greatest(stop, greatest(started_at, start) + to_microseconds(1))) as known_to
 from (
     select
         *,

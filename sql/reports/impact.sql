@@ -46,10 +46,14 @@ placed as materialized (
     group by all
 ),
 
+known as materialized (
+    from known_pods((select coalesce(min(since), now()) - to_hours(1) from troubles), $stop)
+),
+
 chosen as materialized (
     select $calendar *,
         exists (
-            from known_pods(timestamptz '0001-01-02 00:00:00Z', $stop) as c
+            from known as c
             where c.cluster = t.cluster and c.known_from <= t.since and t.since <= c.known_to
                 and (t.event = 'incident' or c.known_from < t.observed_at)
         ) as is_known
