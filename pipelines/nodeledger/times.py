@@ -58,3 +58,8 @@ def format_age(age: timedelta) -> str:
         if count:
             return f"{count}{large}" + (f"{rest // _UNITS[small]}{small}" if rest >= _UNITS[small] else "")
     return f"{seconds}s"
+
+
+def utc_midnight(moment: datetime) -> datetime:
+    """The start of the UTC day that a time is in."""
+    return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from datetime import date
 from functools import partial
 
-from nodeledger.load.merge import side_by_side
 from nodeledger.times import now
 from nodeledger.warehouse.engine import Connection
 from nodeledger.warehouse.manifest import DataFile, Span
-from nodeledger.warehouse.transaction import Transaction
+from nodeledger.warehouse.transaction import Transaction, side_by_side
 
 _MOST_LOADS = 4
 _MOST_DAYS = 7

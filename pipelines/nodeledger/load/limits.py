@@ -1,14 +1,14 @@
 """How much of the machine DuckDB takes during a load."""
 
 from nodeledger.config import Config
-from nodeledger.warehouse.engine import Connection, literal, scalar
+from nodeledger.warehouse.engine import Connection, literal
 
 _THREADS = 4
 _MEMORY_BYTES = 400_000_000
 _REBUILD_BYTES = 4_000_000_000
 
 
-def limit(connection: Connection, config: Config, *, memory: bool = True) -> None:
+def limit(connection: Connection, config: Config, *, memory: bool = True, most: int = _MEMORY_BYTES) -> None:
     """Apply the settings, else the defaults. Past its memory, DuckDB spills to the scratch folder.
 
     A new connection has the cores and four fifths of the memory that the machine or the container allows. Python and
@@ -18,7 +18,7 @@ def limit(connection: Connection, config: Config, *, memory: bool = True) -> Non
     [(cores, allowed)] = connection.execute(query).fetchall()
     connection.execute(f"set threads = {config.threads or min(cores, _THREADS)}")
     if memory:
-        size = config.memory_limit or f"{min(allowed // 2, _MEMORY_BYTES)}B"
+        size = config.memory_limit or f"{min(allowed // 2, most)}B"
         connection.execute(f"set memory_limit = {literal(size)}")
 
 
@@ -26,5 +26,4 @@ def make_room(connection: Connection, config: Config) -> None:
     """Raise the default limit, for working out the facts of a long history."""
     if not config.memory_limit:
         connection.execute("reset memory_limit")
-        allowed = scalar(connection, "select parse_formatted_bytes(current_setting('memory_limit'))")
-        connection.execute(f"set memory_limit = '{min(allowed // 2, _REBUILD_BYTES)}B'")
+        limit(connection, config, most=_REBUILD_BYTES)

@@ -1,32 +1,17 @@
 """The one SCD2 merge, for every history table. sql/load/delta.sql and rejoin.sql are the algorithm."""
 
 import uuid
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from datetime import datetime
-from typing import TypeVar
 
 from nodeledger.kinds import KINDS
 from nodeledger.package_data import statement
 from nodeledger.tables import Table
 from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, scalar, timestamp
-from nodeledger.warehouse.transaction import Transaction
+from nodeledger.warehouse.transaction import Transaction, side_by_side
 
 _PATCHES_AT_ONCE = 4000
 """Bounds the memory of comparing rows when a great many objects changed."""
-T = TypeVar("T")
-R = TypeVar("R")
-
-
-def side_by_side(tx: Transaction, work: Callable[[Connection, T], R], items: Iterable[T]) -> list[R]:
-    """Run small statements on two cursors, since one alone leaves a core idle while it plans."""
-
-    def run(item: T) -> R:
-        with tx.connection.cursor() as cursor:
-            return work(cursor, item)
-
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(run, items))
 
 
 def of_kind(table: Table, kind: str) -> str:

@@ -50,7 +50,7 @@ def _of_kinds(tx: Transaction) -> Iterator[Outdated]:
     pruned = max(
         (each.horizons.get(table, BEGINNING) for each in (base, manifest) for table in moved), default=BEGINNING
     )
-    read = {catalog.relations()[name][0].name for fact in facts().values() for name in catalog.histories_of(fact)}
+    read = {name for fact in facts().values() for name in catalog.tables_of(fact)}
     edges = list(_edges(tx, TABLES["snapshots"], "kind"))
     for kind in KINDS.values():
         for table in (table for table in kind.tables if table.name in read):

@@ -1,7 +1,6 @@
 """Bringing the facts' files up to a commit. They are then added to its manifest, which keeps its number."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
 from threading import Lock
@@ -11,14 +10,14 @@ from msgspec.structs import replace
 
 from nodeledger.errors import NodeledgerError
 from nodeledger.publish.fact_rows import is_within, parts
-from nodeledger.publish.fact_windows import Window, Windows
+from nodeledger.publish.fact_windows import Record, Window, Windows
 from nodeledger.tables import TABLES
 from nodeledger.times import now
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, identifier, scalar, timestamp
 from nodeledger.warehouse.facts import BEGINNING, Fact, facts, is_among
 from nodeledger.warehouse.manifest import Behind, Facts, Manifest
-from nodeledger.warehouse.transaction import Transaction, damage
+from nodeledger.warehouse.transaction import Transaction, damage, side_by_side
 from nodeledger.warehouse.views import Views, stored_facts_macro
 
 FAILURES = (duckdb.Error, NodeledgerError, OSError)
@@ -64,21 +63,19 @@ def _catch_up(tx: Transaction) -> None:
             with installing:
                 views.prepared(sql)
 
-        def make(name: str) -> None:
+        def make(own: Connection, name: str) -> None:
             had = manifest.files.get(name, [])
             try:
-                with closing(tx.connection.cursor()) as own:
-                    _make(tx, own.execute("use facts"), prepare, facts()[name], work.get(name, {}), windows)
+                _make(tx, own.execute("use facts"), prepare, facts()[name], work.get(name, {}), windows.records)
                 behind.pop(name, None)
             except FAILURES as error:
                 manifest.files[name] = had
                 behind[name] = Behind(_starts(work.get(name, {})), cause_of(error))
 
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(make, list(behind)))
+        side_by_side(tx, make, list(behind))
+        # Those with no time come last, since they say how far the others have come.
         views.prepared("stored_facts").execute(stored_facts_macro(manifest))
-        for name in facts().keys() - work.keys():  # These come last, since they say how far the others have come.
-            make(name)
+        side_by_side(tx, make, facts().keys() - work.keys())
 
 
 def cause_of(error: Exception) -> str:
@@ -98,9 +95,9 @@ def _make(
     prepare: Callable[[str], None],
     fact: Fact,
     windows: Mapping[str, Window],
-    plan: Windows,
+    records: Mapping[str, Record],
 ) -> None:
-    name, queries = fact.name, [part.query for part in parts(tx.manifest, fact, windows, plan.records)]
+    name, queries = fact.name, [part.query for part in parts(tx.manifest, fact, windows, records)]
     if queries or (catalog.digest(), name) not in _no_rows:
         prepare(f"computed_{name}" if fact.time else name)
     if not fact.time:
@@ -111,16 +108,14 @@ def _make(
             cursor.execute(f"{'insert into fresh' if number else 'create temp table fresh as'} {query}")
         else:
             tx.append(cursor, name, query)
+    others = f"from file where not ({is_among(windows)})"
     if fact.begins and queries:
         tx.append(cursor, name, f"from fresh where {fact.time} is not null")
-        opened = f"from fresh where {fact.time} is null"
-        tx.update_current(cursor, name, windows.keys(), f"from file where not ({is_among(windows)})", opened)
+        tx.update_current(cursor, name, windows.keys(), others, f"from fresh where {fact.time} is null")
     elif not tx.manifest.current(name):
         tx.set_current(cursor, name, no_rows(cursor, fact))
     elif fact.begins:
-        tx.update_current(
-            cursor, name, windows.keys(), f"from file where not ({is_among(windows)})", no_rows(cursor, fact)
-        )
+        tx.update_current(cursor, name, windows.keys(), others, no_rows(cursor, fact))
     return None
 
 

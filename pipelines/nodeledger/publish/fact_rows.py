@@ -1,13 +1,14 @@
 """The queries that give a fact's rows as its files hold them. The catch-up writes them, and `verify` compares them."""
 
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
 from nodeledger.kinds import default_kinds
 from nodeledger.publish.fact_windows import Record, Window
+from nodeledger.times import utc_midnight
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import timestamp
 from nodeledger.warehouse.facts import END, Fact, grouped, is_among, narrowed
@@ -91,12 +92,12 @@ def _cuts(manifest: Manifest, fact: Fact, first: datetime, stop: datetime) -> li
     """The midnights at which a long window is divided."""
     if fact.begins or fact.is_summary:
         return []
-    tables = [catalog.relations()[name][0].name for name in catalog.histories_of(fact)]
+    tables = catalog.tables_of(fact)
     counts = {name: sum(file.rows for file in manifest.select(name, current=False, since=first)) for name in tables}
     if not fact.follows("snapshots"):  # It reads the ledger of one kind at a time.
         counts["snapshots"] = counts.get("snapshots", 0) // len(default_kinds())
     rows = sum(counts.values())
-    first, days = datetime.combine(first.astimezone(UTC), time(), UTC), max((stop - first).days, 0)
+    first, days = utc_midnight(first), max((stop - first).days, 0)
     if fact.is_daily:  # What is there on each day gives a row for that day, and a node's is wide.
         rows += days * sum(f.rows * (4 if name == "nodes" else 1) for name in tables for f in manifest.current(name))
     step = max(ceil(days / ceil((rows + 1) / _ROWS_AT_ONCE)), 1)

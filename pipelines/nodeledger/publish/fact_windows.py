@@ -1,14 +1,14 @@
 """Which rows of each fact the commits since the last catch-up can have changed."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from nodeledger.kinds import PRIMARY
 from nodeledger.package_data import statement
-from nodeledger.times import now
+from nodeledger.times import now, utc_midnight
 from nodeledger.warehouse.engine import timestamp
 from nodeledger.warehouse.facts import BEGINNING, END, Fact
 from nodeledger.warehouse.manifest import Facts, Outdated
@@ -93,15 +93,15 @@ class Windows:
         if not spans:
             return None
         since, through = max(min(span[0] for span in spans), BEGINNING), max(span[1] for span in spans)
-        stop = _midnight(through) + timedelta(days=1) if fact.is_daily and through < END else END
-        return Window(_midnight(since), stop, END if fact.is_summary else until)
+        stop = utc_midnight(through) + timedelta(days=1) if fact.is_daily and through < END else END
+        return Window(utc_midnight(since), stop, END if fact.is_summary else until)
 
     def _has_midnight(self, fact: Fact, name: str, since: datetime) -> bool:
         """Whether a cluster had a row from some time on, or may have one now."""
         if since >= END or name not in self.records:
             return since < END
         is_stored = bool(self._tx.manifest.select(fact.name, current=False, since=since))
-        return since <= _midnight(now()) and (is_stored or since <= _midnight(self.records[name].known_until))
+        return since <= utc_midnight(now()) and (is_stored or since <= utc_midnight(self.records[name].known_until))
 
     def _clusters_of(self, mark: Outdated) -> list[str]:
         return sorted(self._names) if mark.cluster is None else [mark.cluster]
@@ -160,7 +160,3 @@ class Windows:
         ctes = ", ".join([f"marks as ({self._tx.values(_MARK, rows)})", *given])
         for number, since, through in self._views.prepared(query).execute(f"with {ctes} from ({query})").fetchall():
             yield marks[number], since, through
-
-
-def _midnight(moment: datetime) -> datetime:
-    return datetime.combine(moment.astimezone(UTC), time(), UTC)

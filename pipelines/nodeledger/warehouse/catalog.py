@@ -148,6 +148,11 @@ def histories_of(fact: Fact) -> list[str]:
     return [name for name in names if name == "snapshots" or name.removesuffix("_history") in OF_KINDS.keys() - {name}]
 
 
+def tables_of(fact: Fact) -> list[str]:
+    """The tables behind those relations."""
+    return [relations()[name][0].name for name in histories_of(fact)]
+
+
 @cache
 def digest() -> str:
     """Changes when a release changes a table, a view or a macro, so that what was made from them is made again."""

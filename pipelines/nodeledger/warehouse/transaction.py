@@ -5,6 +5,7 @@ import errno
 import glob
 import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import IO, TypeVar
@@ -26,6 +27,7 @@ from nodeledger.warehouse.storage import Conflict
 _REMEMBERED_COMMITS = 100
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 def end_column(table: str) -> str:
@@ -318,3 +320,14 @@ class Transaction:
         """Rows that are copied out of a damaged file would get a good checksum, and `verify` could no longer tell."""
         if file.name not in self._fresh and (found := damage(self.warehouse, file)):
             raise Damaged(f"{self.warehouse}: {found} Until then, new snapshots are kept in the inbox.")
+
+
+def side_by_side(tx: Transaction, work: Callable[[Connection, T], R], items: Iterable[T]) -> list[R]:
+    """Run small statements on two cursors, since one alone leaves a core idle while it plans."""
+
+    def run(item: T) -> R:
+        with tx.connection.cursor() as cursor:
+            return work(cursor, item)
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(run, items))
