@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import answers, dashboard, files, history, lake, ledger, pods, prometheus, servers
+from benchmarks import answers, dashboard, files, history, lake, ledger, pods, prometheus, release, servers
 
 CASES = {
     "dlt": files.beside_dlt,
@@ -16,7 +16,8 @@ CASES = {
     "year": history.a_year,
     "ledger": ledger.many_clusters,
     "dashboard": dashboard.demo_and_year,
-    "fleet": servers.large_fleet,
+    "imports": release.imports,
+    "fleet": release.fleets,
     "lake": lake.feed_and_iceberg,
     "pods": pods.large_cluster,
     "dumps": files.many_dumps,

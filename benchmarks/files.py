@@ -12,7 +12,7 @@ from benchmarks.fleet import Fleet
 from benchmarks.measure import NODELEDGER, Cost, check, check_warehouse, judge, run, show, typical
 from benchmarks.year import recent_fleet
 from nodeledger.kinds import PRIMARY
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.location import Warehouse
 
 _PEER = (sys.executable, Path(__file__).with_name("dlt_peer.py"))

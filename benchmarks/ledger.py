@@ -27,8 +27,8 @@ from nodeledger.load.commit import Change, transact
 from nodeledger.load.run import load_inbox
 from nodeledger.package_data import schema_data
 from nodeledger.tables import TABLES
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.engine import scalar, timestamp
-from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.transaction import Transaction
 

@@ -13,7 +13,7 @@ from benchmarks.measure import NODELEDGER, check_warehouse, judge, run, show
 from nodeledger.demo.server import SimulatedCluster, SimulatedFleet
 from nodeledger.kinds import KINDS
 from nodeledger.times import rfc3339
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.location import Warehouse
 
 _FLEET, _PODS_PER_NODE, _POD_HOURS, _WORKLOADS = Fleet(5_000), 30, 20, 3_000
@@ -53,6 +53,15 @@ def large_cluster(folder: Path) -> None:
         show(f"report {' '.join(report)}", run(*NODELEDGER, "report", *report, "-o", "csv", *where))
 
 
+def write(fleet: Fleet, path: Path, hour: int) -> Path:
+    """Save a PodList."""
+    with path.open("wb") as file:
+        file.write(b'{"kind":"PodList","apiVersion":"v1","metadata":{},"items":[')
+        file.writelines(b"," * bool(number) + pod for number, pod in enumerate(_pods(hour, _whole, fleet)))
+        file.write(b"]}")
+    return path
+
+
 def _put(warehouse: Warehouse, hour: int) -> None:
     for kind, documents in (("Node", map(msgspec.json.encode, _FLEET.nodes(hour))), ("Pod", _pods(hour, _extracted))):
         warehouse.inbox.put(Attempt(_FLEET.name, kind, _FLEET.time(hour)), documents)
@@ -62,8 +71,8 @@ def _megabytes(warehouse: Warehouse) -> float:
     return sum(file.size for file in warehouse.manifest().files["pods"]) / 1e6
 
 
-def _pods(hour: int, encoded: Callable[[str, int, int], bytes]) -> Iterator[bytes]:
-    for seat, node in enumerate(_FLEET.nodes(hour)):
+def _pods(hour: int, encoded: Callable[[str, int, int], bytes], fleet: Fleet = _FLEET) -> Iterator[bytes]:
+    for seat, node in enumerate(fleet.nodes(hour)):
         for number in range(seat * _PODS_PER_NODE, (seat + 1) * _PODS_PER_NODE):
             age = min((hour + number) % _POD_HOURS, (hour + seat) % LIFETIME)
             yield encoded(node["metadata"]["name"], number, hour - age)

@@ -1,6 +1,7 @@
 """Whole snapshots: of a real API server beside kubectl, and of many simulated clusters."""
 
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -48,24 +49,26 @@ def slow_clusters(folder: Path) -> None:
     judge("times as long", many.seconds / one.seconds, most=4)
 
 
-def large_fleet(folder: Path) -> None:
-    first, *later = _snapshots(folder, 1_000, size=100, hours=3, latency=0)
-    show("first snapshot of 1,000 clusters, 100,000 nodes", first)
-    show("next snapshot of them", typical(later))
-
-
-def _snapshots(folder: Path, count: int, *, size: int, hours: int, latency: float) -> list[Cost]:
-    """The clusters are served by this process, so they take their share of the same cores."""
+def fleet_by_hour(
+    folder: Path, count: int, *, size: int, hours: int, latency: float = 0
+) -> Iterator[tuple[object, ...]]:
+    """The arguments that snapshot the clusters. This process serves them, so they take their share of the cores."""
     clusters: dict[str, list[bytes]] = {f"cluster-{number}": [] for number in range(count)}
-    warehouse, costs = folder / f"warehouse-{count}", []
     with SimulatedFleet(clusters, latency=latency) as simulated:
         kubeconfig = simulated.write_kubeconfig(folder / "kubeconfig")
         for hour in range(hours):
             for number, name in enumerate(clusters):
                 # Each starts at another hour, so that 1% of all nodes are replaced however small the clusters are.
                 clusters[name] = list(map(msgspec.json.encode, Fleet(size, name).nodes(hour - number)))
-            command = ("snapshot", "--all-contexts", "--kubeconfig", kubeconfig, "--warehouse", warehouse)
-            costs.append(run(*NODELEDGER, *command))
+            yield "snapshot", "--all-contexts", "--kubeconfig", kubeconfig
+
+
+def _snapshots(folder: Path, count: int, *, size: int, hours: int, latency: float) -> list[Cost]:
+    warehouse, commands = (
+        folder / f"warehouse-{count}",
+        fleet_by_hour(folder, count, size=size, hours=hours, latency=latency),
+    )
+    costs = [run(*NODELEDGER, *command, "--warehouse", warehouse) for command in commands]
     query = "select (select count(*) from nodes), count(*) from snapshots where kind = 'Node' and status = 'ok'"
     check_warehouse(warehouse, query, (count * size, count * hours))
     return costs

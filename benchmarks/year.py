@@ -16,8 +16,8 @@ from nodeledger.load.commit import Change, transact
 from nodeledger.load.run import load_inbox
 from nodeledger.tables import Table
 from nodeledger.times import now
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.engine import timestamp
-from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.transaction import Transaction
 

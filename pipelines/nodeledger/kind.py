@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import msgspec
 
@@ -20,6 +20,7 @@ Derive = Callable[[Json], Json]
 """Gives the derived columns of a row, under the rules in force."""
 
 _IDENTITY = ("apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid")
+_encode = msgspec.json.Encoder().encode
 _PATH_STEP = re.compile(r"\[([^\]]+)\]|([^.\[]+)")
 
 
@@ -49,12 +50,12 @@ class Kind:
     grant.
     """
     is_busy: bool = False
-    """Its objects come and go too often for each to be worth a snapshot, so `watch` writes it only once an interval."""
+    """Its objects come and go all the time, so `watch` gathers their changes for longer before it makes a snapshot."""
 
-    select: Callable[[Json], Json | None] | None = None
-    """Runs at extraction, and gives the document to keep, or None. It is to a file what `selectors` are to a list."""
     allow: tuple[str, ...] = ()
-    """If there are any, the only paths that leave the extractor, beside those that identify the object."""
+    """If there are any, the only paths that the extractor reads, beside those that identify the object."""
+    select: Callable[[Json], Json | None] | None = None
+    """Takes what is allowed, and gives what to keep, or None. It is to a file what `selectors` are to a list."""
     volatile: tuple[str, ...] = ()
     """Paths that are not content, beside the heartbeats and the bookkeeping in metadata. They pass through no list."""
     stand_in_uid: str = "{kind}/{namespace}/{name}"
@@ -112,6 +113,9 @@ class Kind:
         """Its name in a grant of rights, such as `nodepools.karpenter.sh`."""
         return f"{self.plural}.{self.group}".rstrip(".")
 
+    def stand_in(self, namespace: object, name: object) -> str:
+        return self.stand_in_uid.format(kind=self.name, namespace=namespace or "", name=name)
+
     def api_version(self, version: str) -> str:
         return f"{self.group}/{version}" if self.group else version
 
@@ -119,15 +123,24 @@ class Kind:
         return [f"/{'apis' if self.group else 'api'}/{self.api_version(v)}/{self.plural}" for v in self.versions]
 
     def extract(self, document: msgspec.Raw) -> msgspec.Raw | None:
-        """What may enter the inbox of a document, if anything. Every way in calls this."""
-        if not (self.select or self.allow):
-            return document
-        kept: Json | None = msgspec.json.decode(document, type=dict)
-        if self.select and kept is not None:
-            kept = self.select(kept)
-        if kept is None:
-            return None
-        return msgspec.Raw(msgspec.json.encode(_allowed(kept, self._allow_tree) if self.allow else kept))
+        """What may enter the inbox of a document, if anything. Every way in takes these two steps."""
+        return self.selected(self.allowed(document)) if self.select or self.allow else document
+
+    def allowed(self, document: msgspec.Raw) -> Json:
+        try:
+            return self._decode(document)
+        except msgspec.ValidationError:  # Some field has an odd shape.
+            kept: Json = _allowed(msgspec.json.decode(document, type=dict), self._allow_tree)
+            return kept
+
+    def selected(self, allowed: Json) -> msgspec.Raw | None:
+        kept = self.select(allowed) if self.select else allowed
+        return None if kept is None else msgspec.Raw(_encode(kept))
+
+    @cached_property
+    def _decode(self) -> Callable[[msgspec.Raw], Json]:
+        """It passes over what is not allowed, and builds nothing for it."""
+        return msgspec.json.Decoder(_shape(self._allow_tree) if self.allow else dict).decode
 
     @cached_property
     def _allow_tree(self) -> Json:
@@ -143,6 +156,15 @@ class Kind:
 
 def steps(path: str) -> list[str]:
     return [bracketed or bare for bracketed, bare in _PATH_STEP.findall(path)]
+
+
+def _shape(tree: Json) -> Any:
+    fields: Json = dict.fromkeys(tree, Any)
+    for key, under in tree.items():
+        if under is not None:
+            inner = _shape(under)
+            fields[key] = inner | list[inner] | None  # type: ignore[valid-type]
+    return TypedDict("Allowed", fields, total=False)  # type: ignore[operator]
 
 
 def _allowed(value: Any, tree: Json) -> Any:

@@ -130,5 +130,18 @@ def take(kubeconfig=None, timeout=20, **settings):
     return {attempt.cluster: (attempt, names_in(inbox, name)) for name, attempt in entries}
 
 
+def states_in(inbox, kind="Node"):
+    """For each waiting snapshot, its error's class or the names of its objects, with any increment applied."""
+    found, state = [], {}
+    for name in inbox.waiting():
+        if (attempt := inbox.attempt(name)).kind == kind:
+            if attempt.status == "ok":
+                kept = state.keys() - attempt.increment.gone if attempt.increment else ()
+                held = (json.loads(document)["metadata"] for document in inbox.documents(name))
+                state = {uid: state[uid] for uid in kept} | {each["uid"]: each["name"] for each in held}
+            found.append(attempt.error_class or sorted(state.values()))
+    return found
+
+
 def names_in(inbox, entry):
     return sorted(json.loads(bytes(document))["metadata"]["name"] for document in inbox.documents(entry))

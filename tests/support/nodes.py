@@ -7,7 +7,7 @@ from unittest.mock import patch
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import NO_CONFIG
 from nodeledger.warehouse import commits
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.location import Warehouse
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -53,9 +53,19 @@ def load(warehouse, config=NO_CONFIG, **options):
     return load_inbox(Warehouse(warehouse), config, **options)
 
 
+def prepare_each(warehouse, config=NO_CONFIG, size=1):
+    """Prepare the clusters that wait, in groups of a size. Returns the groups."""
+    from nodeledger.load import groups
+    from nodeledger.load.prepare import prepare
+
+    found = groups.of_size(Warehouse(warehouse), config, size)
+    assert [prepare(Warehouse(warehouse), config, group) for group in found] == [None] * len(found)
+    return found
+
+
 def load_early(warehouse):
     """As a loader does whose clock is far ahead."""
-    with patch("nodeledger.load.run.latest_true_time", lambda: datetime.max.replace(tzinfo=UTC)):
+    with patch("nodeledger.load.waiting.latest_true_time", lambda: datetime.max.replace(tzinfo=UTC)):
         return load(warehouse)
 
 

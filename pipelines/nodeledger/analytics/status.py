@@ -1,7 +1,6 @@
 """How fresh each cluster's record is, and what has not been loaded."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 
@@ -15,7 +14,8 @@ from nodeledger.package_data import statement
 from nodeledger.tables import PUBLIC
 from nodeledger.times import latest_true_time, now
 from nodeledger.warehouse import check_runs, failure, iceberg_records, published
-from nodeledger.warehouse.inbox import ASIDE, Attempt, BadEntry, Inbox, Reason, taken_at
+from nodeledger.warehouse.attempt import Attempt
+from nodeledger.warehouse.inbox import ASIDE, Inbox, Reason, taken_at
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
 from nodeledger.warehouse.manifest import Manifest
 from nodeledger.warehouse.transaction import damage
@@ -190,20 +190,9 @@ def _recorded(
 
 
 def _attempts(inbox: Inbox, folder: str, names: list[str]) -> dict[str, Attempt | None]:
-    """None stands for a damaged entry. Each is a request on object storage, so they are read side by side."""
-    found: dict[str, Attempt | None] = {}
-
-    def read(name: str) -> None:
-        try:
-            found[name] = inbox.attempt(folder + name)
-        except FileNotFoundError:
-            pass  # A loader has just taken it.
-        except BadEntry:
-            found[name] = None
-
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(read, names))
-    return dict(sorted(found.items()))
+    """None stands for a damaged entry."""
+    found = inbox.attempts(folder + name for name in names)
+    return {name.removeprefix(folder): each if isinstance(each, Attempt) else None for name, each in found.items()}
 
 
 def _snapshots(entries: dict[str, Attempt | None]) -> dict[str | None, int]:

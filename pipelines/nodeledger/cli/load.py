@@ -15,8 +15,14 @@ if TYPE_CHECKING:
 @click.option(
     "--retry", is_flag=True, help="Also retry the snapshots in inbox/set-aside/, which earlier loads rejected."
 )
+@click.option(
+    "--jobs",
+    type=int,
+    metavar="N",
+    help="How many processes share the clusters. [default: by the cores and the work that waits]",
+)
 @fleet_options
-def load(retry: bool) -> None:
+def load(retry: bool, jobs: int | None) -> None:
     """Add collected snapshots to the history.
 
     A snapshot stays in the warehouse's inbox folder until it is loaded. "snapshot" and "import" load their own, so you
@@ -27,11 +33,12 @@ def load(retry: bool) -> None:
     Examples:
       nodeledger load
       nodeledger load --retry
+      nodeledger load --jobs 8
     """
     from nodeledger.load.run import load_inbox
 
     with output.progress("Loading") as advance:
-        result = load_inbox(the_warehouse(), the_config(), retry=retry, progress=advance)
+        result = load_inbox(the_warehouse(), the_config(), retry=retry, jobs=jobs, progress=advance)
     report_load(result)
     if result.set_aside or result.are_prices_refused:
         raise SystemExit(PARTIAL if result.loaded or result.repeated else 1)
@@ -49,5 +56,5 @@ def report_load(result: "LoadResult") -> None:
         output.info(f"Loaded {output.count(len(moments) or len(good), 'snapshot')} of {clusters}.", loaded=len(good))
     if result.repeated:
         output.info(f"Skipped {output.count(len(result.repeated), 'snapshot')} already loaded.")
-    if not (result.loaded or result.repeated or result.set_aside or result.early):
+    if not (result.loaded or result.repeated or result.set_aside or result.early or result.without_base):
         output.info("There are no new snapshots to load.")

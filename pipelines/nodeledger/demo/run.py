@@ -24,7 +24,8 @@ from nodeledger.kinds import KINDS
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.load.run import load_inbox
 from nodeledger.times import now, parse_time, rfc3339
-from nodeledger.warehouse.inbox import Attempt, Inbox
+from nodeledger.warehouse.attempt import Attempt
+from nodeledger.warehouse.inbox import Inbox
 from nodeledger.warehouse.location import Location, Warehouse
 
 DEFAULT_WAREHOUSE = "demo-warehouse"

@@ -64,7 +64,12 @@ def identify(kind: Kind, document: bytes | msgspec.Raw) -> Identified:
     if parts.get("apiVersion") in ("v1", msgspec.Raw(b'"v1"')):
         del parts["apiVersion"]
     text = _encode(parts)
-    return Identified(uid, xxh3_128_digest(text), text)
+    return Identified(uid, quick_hash(kind, document) or xxh3_128_digest(text), text)
+
+
+def quick_hash(kind: Kind, document: bytes | msgspec.Raw) -> bytes | None:
+    """The exact hash, where it takes no parsing: a kind with an allow list leaves its volatile fields behind."""
+    return xxh3_128_digest(document) if kind.allow else None
 
 
 def parse(kind: Kind, found: Identified, policy: Policy) -> Json:
@@ -90,8 +95,8 @@ def parse(kind: Kind, found: Identified, policy: Policy) -> Json:
     return document
 
 
-def exact_fingerprint(found: Identified, policy: Policy) -> str:
-    return xxh3_128_hexdigest(found.exact, policy.seed)
+def exact_fingerprint(exact: bytes, policy: Policy) -> str:
+    return xxh3_128_hexdigest(exact, policy.seed)
 
 
 def canonical_fingerprint(document: Json, policy: Policy) -> str:
@@ -110,4 +115,4 @@ def _named(kind: Kind, metadata: Json) -> str:
     name = metadata.get("name")
     if name == "" or type(name) not in (str, int):
         raise Unreadable(f"a {kind.name} has neither a name nor a uid")
-    return kind.stand_in_uid.format(kind=kind.name, namespace=metadata.get("namespace") or "", name=name)
+    return kind.stand_in(metadata.get("namespace"), name)

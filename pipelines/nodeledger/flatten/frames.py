@@ -1,11 +1,10 @@
-"""Rows become typed Arrow tables."""
+"""Rows become typed frames."""
 
 import itertools
 from typing import Any
 
 import msgspec
 import polars as pl
-import pyarrow as pa
 
 from nodeledger.flatten.content import Json
 from nodeledger.kind import Kind
@@ -27,13 +26,11 @@ _FINISH_AS: dict[str, Any] = {"quantity": pl.Decimal(38, 9), "time": pl.Datetime
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
-def to_arrow(kind: Kind, table: Table, rows: list[Json], counts: list[int], owners: pl.DataFrame) -> pa.Table:
+def to_frame(kind: Kind, table: Table, rows: list[Json], counts: list[int], owners: pl.DataFrame) -> pl.DataFrame:
     """`owners` has the columns that an object gives to all its rows, and `counts` says how many rows each has.
 
     A row that many objects share is converted once, and then repeated.
     """
-    if not rows:
-        return pa.Table.from_batches([], table.arrow_schema())
     identities = list(map(id, rows))
     distinct = dict(zip(identities, rows, strict=True))
     own = [column for column in table.columns if column.name not in owners.columns and column.name != "occurrence"]
@@ -48,7 +45,7 @@ def to_arrow(kind: Kind, table: Table, rows: list[Json], counts: list[int], owne
     columns = frame[picks].to_dict() | owners[owner].to_dict()
     if "occurrence" in table.names:
         columns["occurrence"] = _occurrences(owner * (frame.height + 1) + frame.to_struct().rank("dense")[picks])
-    return pl.DataFrame({name: columns[name] for name in table.names}).to_arrow(compat_level=pl.CompatLevel.newest())
+    return pl.DataFrame({name: columns[name] for name in table.names})
 
 
 def _occurrences(keys: pl.Series) -> pl.Series:

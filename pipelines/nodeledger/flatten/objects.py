@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import polars as pl
-import pyarrow as pa
 
 from nodeledger.flatten.derive import Deriver
 from nodeledger.flatten.fields import declared_rows, microseconds, read_text
-from nodeledger.flatten.frames import to_arrow
+from nodeledger.flatten.frames import to_frame
 from nodeledger.flatten.policy import Policy
 from nodeledger.kind import Json, Kind, Rows
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _TIME = pl.Datetime("us", "UTC")
 
@@ -39,10 +42,20 @@ class Flattener:
             self._rows[table] += rows
             self._counts[table].append(len(rows))
 
-    def tables(self) -> Iterator[tuple[str, pa.Table]]:
+    def tables(self) -> Iterator[tuple[str, "pa.Table"]]:
         """Each table of the kind. Its schema is the declared one, but for how Arrow lays out text and lists."""
+        frames = dict(self.frames())
+        for table in self._kind.tables:
+            if table.name in frames:
+                yield table.name, frames[table.name].to_arrow(compat_level=pl.CompatLevel.newest())
+            else:
+                yield table.name, table.arrow_schema().empty_table()
+
+    def frames(self) -> Iterator[tuple[str, pl.DataFrame]]:
+        """Those that have rows."""
         root = self._kind.root
         texts = dict.fromkeys(("cluster", root.key, root.name_column or "_name"), pl.String)
         owners = pl.DataFrame(self._owners, {**texts, root.start_column: _TIME, "valid_to": _TIME}, orient="row")
         for table in self._kind.tables:
-            yield table.name, to_arrow(self._kind, table, self._rows[table.name], self._counts[table.name], owners)
+            if rows := self._rows[table.name]:
+                yield table.name, to_frame(self._kind, table, rows, self._counts[table.name], owners)

@@ -25,7 +25,7 @@ from nodeledger.load.run import load_inbox
 from nodeledger.package_data import statement
 from nodeledger.text import check_cluster_name
 from nodeledger.times import format_age, now, parse_age, parse_time, rfc3339
-from nodeledger.warehouse.inbox import BACKFILL, Attempt
+from nodeledger.warehouse.attempt import BACKFILL, Attempt
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
 from nodeledger.warehouse.manifest import Manifest
 

@@ -17,7 +17,8 @@ from nodeledger.extract.api.targets import resolve_targets
 from nodeledger.kinds import KINDS
 from nodeledger.load import start_importing
 from nodeledger.load.result import LoadResult, Progress
-from nodeledger.warehouse.inbox import Attempt, Entry
+from nodeledger.warehouse.attempt import Attempt
+from nodeledger.warehouse.inbox import Entry
 from nodeledger.warehouse.location import Location, Warehouse
 
 if TYPE_CHECKING:
@@ -110,16 +111,21 @@ def watch(
 
     def rounds(fingerprint: "Fingerprint") -> Iterator[SnapshotResult]:
         is_waiting, next_load, next_look = False, 0.0, time.monotonic() + interval
-        for written in watching.watch(targets, inbox, settings, fingerprint, stop, **seconds):
+        broken: set[tuple[str, str]] = set()
+        last_written: dict[str, tuple[str, str]] = {}
+        for written in watching.watch(targets, inbox, settings, fingerprint, stop, broken, **seconds):
             if time.monotonic() >= next_look:  # A scrub, or the loader's config, may have added a secret.
                 with suppress(OSError, NodeledgerError):
                     inbox.redact = store.admit(settings).redact
                 next_look = time.monotonic() + interval
             loaded = None
             is_waiting |= load and bool(written.entries)
+            last_written |= {name: (each.cluster, each.kind) for name, each in written.entries if load}
             if is_waiting and time.monotonic() >= next_load:
                 try:
                     loaded, is_waiting = load_inbox(store, settings), False
+                    broken |= {last_written[name] for name in loaded.without_base if name in last_written}
+                    last_written.clear()
                 except Exception as error:  # The snapshots are safe in the inbox, and to stop would miss the next.
                     written.warnings.append(f"the load failed, and will be tried again: {error}")
                 next_load = time.monotonic() + interval

@@ -12,12 +12,12 @@ from nodeledger.config import Config, ConfigSource, read_config
 from nodeledger.errors import UsageError
 from nodeledger.extract.files.path import STDIN, Saved, read_path
 from nodeledger.extract.files.refusals import Refused
-from nodeledger.kinds import KINDS, PRIMARY, default_kinds
+from nodeledger.kinds import KINDS, default_kinds
 from nodeledger.load import start_importing
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.text import check_cluster_name, storable
 from nodeledger.times import latest_true_time, parse_time, rfc3339
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
 
 PathName = str | os.PathLike[str]
@@ -196,16 +196,14 @@ class _Import:
 
 def _node_counts(warehouse: Warehouse, cluster: str) -> dict[datetime, int]:
     """How many nodes each snapshot of a cluster has. The inbox is read first, so a load meanwhile hides none."""
-    from zipfile import BadZipFile
-
     from nodeledger.analytics.connection import Reader
 
-    counts = {}
-    for name in warehouse.inbox.waiting():
-        with suppress(FileNotFoundError, BadZipFile, KeyError, ValueError):  # The load reports a damaged entry.
-            attempt = warehouse.inbox.attempt(name)
-            if (attempt.cluster, attempt.kind) == (cluster, PRIMARY.name) and attempt.object_count is not None:
-                counts[attempt.taken_at] = attempt.object_count
+    counts = {
+        attempt.taken_at: attempt.object_count
+        for attempt in warehouse.inbox.attempts(warehouse.inbox.waiting()).values()
+        if isinstance(attempt, Attempt) and attempt.is_primary and attempt.cluster == cluster
+        if attempt.object_count is not None
+    }
     with suppress(NoWarehouse), Reader(warehouse) as reader:
         query = (
             "select taken_at, object_count from snapshots where cluster = ? and kind = 'Node' and status != 'failed'"

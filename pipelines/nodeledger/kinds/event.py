@@ -15,6 +15,7 @@ _CORE_NAMES = {
     "deprecatedFirstTimestamp": "firstTimestamp",
     "deprecatedLastTimestamp": "lastTimestamp",
 }
+_REFERENCE = ("apiVersion", "kind", "namespace", "name", "uid")
 _GROUPS = {"Node": "", "NodeClaim": "karpenter.sh"}
 """Other groups have kinds of these names, such as Longhorn's Node."""
 _SCALED_DOWN = re.compile(r'Scale-down: (?:removing )?(?:empty )?node:? "?([a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)')
@@ -81,7 +82,8 @@ KIND = Kind(
     select=_select,
     # An exporter adds the object's labels and annotations, which the ignore and redact lists would not reach.
     allow=(
-        *(f"involvedObject.{key}" for key in ("apiVersion", "kind", "namespace", "name", "uid")),
+        *(f"{one}.{key}" for one in ("involvedObject", "regarding") for key in _REFERENCE),
+        *(name for name in _CORE_NAMES if name != "regarding"),
         *("type", "reason", "message", "action", "source", "reportingComponent", "reportingInstance"),
         *("metadata.creationTimestamp", "firstTimestamp", "lastTimestamp", "eventTime", "count", "series"),
     ),

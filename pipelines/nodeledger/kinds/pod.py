@@ -3,13 +3,18 @@
 import math
 import re
 from decimal import Decimal
+from functools import lru_cache
+
+import msgspec
 
 from nodeledger.flatten import pod_resources
-from nodeledger.flatten.fields import dig, leftover, take
+from nodeledger.flatten.content import encode_sorted
+from nodeledger.flatten.fields import as_json, dig, take, without_empties
 from nodeledger.flatten.pod_resources import STATUS_LISTS, containers
 from nodeledger.flatten.values import elements, text
 from nodeledger.kind import Derive, Json, Kind, Rows
 
+_NOTHING: Json = {}
 _FINISHED = ("Succeeded", "Failed")
 _GPU = re.compile(
     r".+/(v?gpu|.+-gpu|v?gpu-number|gpu-count)|nvidia\.com/(gpu\..+|mig-.+)|amd\.com/.px_nps\d+"
@@ -25,47 +30,61 @@ _JOB_AGE_MINUTES = range(-10, 30 * 24 * 60)
 
 def _select(pod: Json) -> Json | None:
     """Status changes all the time, so it is kept only while a resize makes it change what the pod requests."""
-    if not dig(pod, "spec", "nodeName") or dig(pod, "status", "phase") in _FINISHED:
+    spec, status = pod.get("spec"), pod.get("status")
+    status = status if type(status) is dict else {}
+    if type(spec) is not dict or not spec.get("nodeName") or status.get("phase") in _FINISHED:
         return None
-    qos = dig(pod, "status", "qosClass")
-    steady = pod | {"status": {"qosClass": qos} if qos else {}}
-    if _status_follows_spec(pod) or pod_resources.requests(pod) == pod_resources.requests(steady):
+    steady = pod | {"status": {"qosClass": qos} if (qos := status.get("qosClass")) else {}}
+    if _status_follows_spec(spec, status) or pod_resources.requests(pod) == pod_resources.requests(steady):
         return steady
-    steady["status"] |= {key: pod["status"][key] for key in STATUS_LISTS if key in pod["status"]}
+    steady["status"] |= {key: status[key] for key in STATUS_LISTS if key in status}
     if pod_resources.is_resize_infeasible(pod):
         steady["status"]["conditions"] = [{"type": "PodResizePending", "status": "True", "reason": "Infeasible"}]
     return steady
 
 
-def _status_follows_spec(pod: Json) -> bool:
-    """True of nearly every pod, and quicker to see than its totals."""
-    asked = {
-        str(container.get("name")): dig(container, "resources", "requests")
-        for container in (*containers(pod), *containers(pod, "initContainers"))
-    }
-    return all(
-        held in (None, asked.get(str(status.get("name"))))
-        for key in STATUS_LISTS
-        for status in elements(dig(pod, "status", key), dict)
-        for held in (dig(status, "resources", "requests"), status.get("allocatedResources"))
-    )
+def _status_follows_spec(spec: Json, status: Json) -> bool:
+    """True of nearly every pod, and quicker to see than its totals. False if anything has an odd shape."""
+    try:
+        asked = {}
+        for container in (*spec["containers"], *spec.get("initContainers", ())):
+            asked[container["name"]] = container.get("resources", _NOTHING).get("requests")
+        for each in (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ())):
+            usual = None, asked[each["name"]]
+            if (
+                each.get("allocatedResources") not in usual
+                or each.get("resources", _NOTHING).get("requests") not in usual
+            ):
+                return False
+    except (AttributeError, KeyError, TypeError):
+        return False
+    return True
 
 
 def _rows(pod: Json, derive: Derive) -> Rows:
-    requests, limits = pod_resources.requests(pod), pod_resources.limits(pod)
-    images = {text(container.get("image")) for container in (*containers(pod), *containers(pod, "initContainers"))}
     row = take("pods", pod)
     row["workload_kind"], row["workload"] = _workload(pod, row)
-    row |= {
+    metadata = pod.pop("metadata")
+    sized, rest = _sized(encode_sorted(pod))
+    extra = rest | without_empties({"metadata": metadata})
+    return {"pods": [row | sized | {"extra": as_json(extra) if extra else None}]}
+
+
+@lru_cache(maxsize=1 << 13)
+def _sized(text_of_rest: bytes) -> tuple[Json, Json]:
+    """The columns and the `extra` for what is left of a pod beside its metadata, which a workload's pods share."""
+    pod = msgspec.json.decode(text_of_rest)
+    requests, limits = pod_resources.requests(pod), pod_resources.limits(pod)
+    images = {text(container.get("image")) for container in (*containers(pod), *containers(pod, "initContainers"))}
+    columns = {
         "cpu_request": _cores(requests.get("cpu", Decimal(0))),
         "memory_request_bytes": _whole(requests.get("memory", Decimal(0))),
         "gpu_request": _whole(sum((requests[name] for name in requests if _GPU.fullmatch(name)), Decimal(0))),
         "cpu_limit": _cores(limits.get("cpu")),
         "memory_limit_bytes": _whole(limits.get("memory")),
         "images": sorted(filter(None, images)),
-        "extra": leftover(pod),
     }
-    return {"pods": [row]}
+    return columns, without_empties(pod)
 
 
 def _workload(pod: Json, row: Json) -> tuple[str | None, str | None]:
@@ -118,7 +137,7 @@ KIND = Kind(
             for key in ("containers", "initContainers")
             for field in ("name", "image", "restartPolicy", "resources.requests", "resources.limits")
         ),
-        "status.qosClass",
+        *(f"status.{field}" for field in ("qosClass", "phase", "resize")),
         *(f"status.conditions.{field}" for field in ("type", "status", "reason")),
         *(
             f"status.{key}.{field}"

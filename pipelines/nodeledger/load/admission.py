@@ -7,7 +7,8 @@ from nodeledger.kinds import KINDS
 from nodeledger.package_data import statement
 from nodeledger.times import rfc3339
 from nodeledger.warehouse import landmarks
-from nodeledger.warehouse.inbox import BACKFILL, Attempt, Entry, Reason
+from nodeledger.warehouse.attempt import BACKFILL, Attempt
+from nodeledger.warehouse.inbox import Entry, Reason
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
 from nodeledger.warehouse.transaction import Transaction
@@ -28,6 +29,8 @@ class Arrival(NamedTuple):
     stored_digest: str | None
     next_at: datetime | None
     stored_source: str | None
+    is_interrupted: bool = False
+    """It is an increment, and another snapshot is stored between its base and it."""
 
     @property
     def replaces_backfill(self) -> bool:

@@ -18,11 +18,11 @@ from nodeledger.warehouse.transaction import Transaction
 def stage_sightings(tx: Transaction, kind: Kind, policy: Policy, entries: Iterable[Entry]) -> str | None:
     """A query for the entries' rows, if they have any."""
     with Stage(tx, kind, policy) as stage:
-        for name, attempt in entries:
-            for document in tx.warehouse.inbox.documents(name):
+        for entry in entries:
+            for document in tx.warehouse.inbox.documents_of(entry):
                 found = content.identify(kind, document)
                 parsed = content.parse(kind, found, policy)
-                stage.add(attempt.cluster, found.uid, parsed, attempt.taken_at, len(found.text))
+                stage.add(entry.attempt.cluster, found.uid, parsed, entry.attempt.taken_at, len(found.text))
         return stage.finish().get(kind.table)
 
 

@@ -6,8 +6,8 @@ from nodeledger.kinds import PRIMARY
 from nodeledger.load.merge import replace_objects
 from nodeledger.package_data import statement
 from nodeledger.tables import Table
+from nodeledger.warehouse.attempt import BACKFILL, Attempt
 from nodeledger.warehouse.engine import literal
-from nodeledger.warehouse.inbox import BACKFILL, Attempt
 from nodeledger.warehouse.transaction import Transaction
 
 

@@ -1,4 +1,4 @@
-"""Loading one batch of inbox entries into a transaction."""
+"""Loading inbox entries into a transaction, a batch at a time."""
 
 import traceback
 from collections.abc import Iterator
@@ -12,18 +12,23 @@ from nodeledger.errors import NodeledgerError
 from nodeledger.flatten.content import Unreadable
 from nodeledger.flatten.policy import Policy
 from nodeledger.kinds import KINDS
-from nodeledger.load import admission
+from nodeledger.load import admission, increments
 from nodeledger.load.admission import Arrival
 from nodeledger.load.append import append_sightings, stage_sightings
 from nodeledger.load.backfilled import drop_from_ledger
 from nodeledger.load.merge import merge, sql_for
-from nodeledger.load.plan import Fingerprint, Plan, Receipt, Run, digest_of
+from nodeledger.load.plan import Plan, Receipt, Run, digest_of
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.load.rows import record, set_fingerprints, table_values
 from nodeledger.load.stage import Stage
-from nodeledger.warehouse.inbox import Attempt, BadEntry, Entry, Reason
+from nodeledger.load.states import restore_state
+from nodeledger.warehouse.attempt import Attempt
+from nodeledger.warehouse.inbox import Entry, Reason
+from nodeledger.warehouse.inbox_file import BadEntry
 from nodeledger.warehouse.transaction import Transaction
 
+_BATCH_OBJECTS = 250_000
+_BATCH_ENTRIES = 20_000
 PATCH_COLUMNS = {"cluster": "varchar", "object": "varchar", "starts": "timestamptz", "ends": "timestamptz"}
 _RUN_COLUMNS = {"position": "integer", "cluster": "varchar", "starts": "timestamptz"}
 
@@ -60,8 +65,25 @@ class Loader:
         self.finished: list[str] = []
         """The entries to remove from the inbox once the transaction is committed."""
 
-    def load(self, entries: list[Entry]) -> None:
-        """No two of the entries may have one cluster, kind and time."""
+    def load(self, entries: list[Entry]) -> list[Entry]:
+        """Returns the increments whose base is missing."""
+        without_base: list[Entry] = []
+        while entries:
+            batch, later = _first_batch(entries)
+            waiting = self._load(batch)
+            if len(waiting) == len(batch):
+                without_base, waiting = without_base + waiting, []
+            entries = waiting + later
+        return without_base
+
+    def record_gaps(self, entries: list[Entry]) -> None:
+        """For increments that are given up on. Of each cluster and kind, the first says when the gap began."""
+        firsts = {(each.cluster, each.kind): each for _, each in sorted(entries, key=_time, reverse=True)}
+        gaps = admission.place(self._tx, [Entry("", increments.gap_before(each)) for each in firsts.values()])
+        new = [gap.entry.attempt for gap in gaps if gap.stored_status is None]
+        record(self._tx, [(gap, Receipt()) for gap in new if not admission.out_of_reach(self._tx.manifest, gap)])
+
+    def _load(self, entries: list[Entry]) -> list[Entry]:
         identities = admission.Identities(self._tx, entries)
         new: list[Arrival] = []
         for arrival in admission.place(self._tx, entries):
@@ -76,6 +98,7 @@ class Loader:
             else:
                 new.append(arrival)
         self.result.warnings += identities.warnings
+        new, waiting = increments.with_bases(self._tx, new)
         receipts = {a.entry.name: Receipt() for a in new if a.entry.attempt.status == "failed"}
         for kind in KINDS:
             receipts |= self._merge([a for a in new if a.entry.attempt.kind == kind and a.entry.name not in receipts])
@@ -91,21 +114,30 @@ class Loader:
         self._tx.drop_unused()
         if self._progress:
             self._progress(len(self.finished) + len(self.result.set_aside), self._total)
+        judged = receipts.keys() | self.result.set_aside.keys() | self.result.bugs.keys()
+        return waiting + [arrival.entry for arrival in new if arrival.entry.name not in judged]
 
     def _merge(self, arrivals: list[Arrival]) -> dict[str, Receipt]:
         """Merge the snapshots that can be flattened, halving the batch to find any that cannot."""
         if not arrivals:
             return {}
+        files = dict(self._tx.manifest.files)
         try:
             if KINDS[arrivals[0].entry.attempt.kind].is_append_only:
                 return self._append([arrival.entry for arrival in arrivals])
             plan, _ = self._apply(arrivals)
         except Unflattenable as error:
+            self._tx.manifest.files = files
             if len(arrivals) == 1:
                 self._blame(arrivals[0].entry, error)
                 return {}
             # The earlier half must go first: the ledger does not yet hold either, so it reaches over the later one.
-            return self._merge(arrivals[: len(arrivals) // 2]) | self._merge(arrivals[len(arrivals) // 2 :])
+            earlier, later = arrivals[: len(arrivals) // 2], arrivals[len(arrivals) // 2 :]
+            receipts = self._merge(earlier)
+            failed = {each.entry.attempt.cluster for each in earlier if each.entry.name not in receipts}
+            return receipts | self._merge(
+                [each for each in later if not (each.entry.attempt.increment and each.entry.attempt.cluster in failed)]
+            )
         self.result.changed_objects += len(plan.patches)
         self.result.mass_endings += plan.mass_endings
         return plan.receipts
@@ -120,6 +152,9 @@ class Loader:
     def _apply(self, arrivals: list[Arrival]) -> tuple[Plan, bool]:
         tx, kind = self._tx, arrivals[0].entry.attempt.kind
         since = arrivals[0].entry.attempt.taken_at
+        for attempt in (arrival.entry.attempt for arrival in arrivals if arrival.is_interrupted):
+            assert attempt.increment
+            restore_state(tx, attempt.cluster, kind, attempt.increment.base_at, attempt.taken_at)
         runs = self._runs(arrivals, kind, since)
         with blaming_content(), Stage(tx, KINDS[kind], self._policy) as stage:
             plan = Plan(tx, KINDS[kind], self._policy, stage)
@@ -151,7 +186,7 @@ class Loader:
                 {sql_for("known_objects", root, kind)}
             """)
             for position, uid, exact, canonical in known.fetchall():
-                runs[position].known[uid] = Fingerprint(exact, canonical)
+                runs[position].known[uid] = exact, canonical
         return runs
 
     def _repeat(self, arrival: Arrival) -> None:
@@ -174,9 +209,9 @@ class Loader:
         """The digest settles most repeats. One that is spelled another way is merged on trial."""
         tx = self._tx
         with blaming_content():
-            digest = digest_of(KINDS[arrival.entry.attempt.kind], tx.warehouse.inbox.documents(arrival.entry.name))
-        if digest == arrival.stored_digest:
-            return True
+            digest = digest_of(arrival.entry.attempt, tx.warehouse.inbox.documents_of(arrival.entry))
+        if digest == arrival.stored_digest or arrival.entry.attempt.increment:
+            return digest == arrival.stored_digest
         files = dict(tx.manifest.files)
         _, changed = self._apply([arrival])
         tx.manifest.files = files
@@ -195,3 +230,22 @@ class Loader:
 
 def _adds_to_stored(attempt: Attempt) -> bool:
     return KINDS[attempt.kind].is_append_only and attempt.status == "ok"
+
+
+def _time(entry: Entry) -> datetime:
+    return entry.attempt.taken_at
+
+
+def _first_batch(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """The earliest entries, and the rest. No two of a batch have one cluster, kind and instant."""
+    batch: dict[object, Entry] = {}
+    objects, later = 0, []
+    for entry in sorted(entries, key=_time):
+        attempt = entry.attempt
+        key = attempt.cluster, attempt.kind, attempt.taken_at
+        if key in batch or objects >= _BATCH_OBJECTS or len(batch) >= _BATCH_ENTRIES:
+            later.append(entry)
+        else:
+            batch[key] = entry
+            objects += attempt.document_count
+    return list(batch.values()), later

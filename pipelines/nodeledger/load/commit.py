@@ -1,11 +1,8 @@
 """The steps that every change to a warehouse goes through, from the lock to the commit."""
 
-import gc
 import random
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -13,26 +10,26 @@ from typing import TypeVar
 
 import duckdb
 
-from nodeledger.config import NO_CONFIG, Config, key_lists, rules_for
+from nodeledger.config import NO_CONFIG, Config
 from nodeledger.errors import NodeledgerError
 from nodeledger.extract.costs.sheets import BadSheet
-from nodeledger.flatten.policy import still_redacting
 from nodeledger.load import feed, interrupts
 from nodeledger.load.compact import compact
 from nodeledger.load.follow_up import follow_up
-from nodeledger.load.limits import limit
+from nodeledger.load.limits import limit, tuned_interpreter
 from nodeledger.load.migrate import migrate, redact_inbox
 from nodeledger.load.outdated import note_outdated
 from nodeledger.load.prices import adopt_prices
 from nodeledger.load.rows import table_values
+from nodeledger.load.settings import adopt_settings
 from nodeledger.load.tags import record_tag_changes
 from nodeledger.publish import duckdb_file
 from nodeledger.tables import TABLES
-from nodeledger.times import now, parse_age, rfc3339
+from nodeledger.times import now, rfc3339
 from nodeledger.warehouse import catalog, landmarks, published
 from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Checkout, Warehouse
-from nodeledger.warehouse.manifest import Manifest, Settings
+from nodeledger.warehouse.manifest import Manifest
 from nodeledger.warehouse.retention import GRACE, still_forgotten, undoable
 from nodeledger.warehouse.storage import Conflict
 from nodeledger.warehouse.transaction import Transaction
@@ -71,7 +68,7 @@ def transact(
     """
     is_capped = True
     for attempt in range(_TRIES):
-        with warehouse.storage.writing() as scratch, _tuned_interpreter():
+        with warehouse.storage.writing() as scratch, tuned_interpreter():
             tx, change = Transaction(warehouse, scratch, checkout(warehouse)), Change()
             try:
                 limit(tx.connection, config, memory=is_capped)
@@ -83,16 +80,17 @@ def transact(
                 if tx.base.generation and tx.manifest.columns != tx.base.columns:
                     tx.mark_correction()
                 adopted = NO_CONFIG if keep_settings else config
-                _adopt(tx, adopted)
+                adopt_settings(tx.manifest, adopted)
                 record_tag_changes(tx, tx.base.settings.tags, tx.manifest.settings.tags)
                 _adopt_prices(tx, adopted, change)
                 _drop_damaged_caches(tx)
                 if migrated:
                     change.afterwards.append(partial(redact_inbox, tx))
-                value = work(tx, change)
                 if dry_run:
-                    return value, change
-                _finish(tx, config, change)
+                    return work(tx, change), change
+                with duckdb_file.DuckDBFile(tx, config.duckdb_path) as copy:
+                    value = work(tx, change)
+                    _finish(tx, config, change, copy)
                 change.warnings += migrated
                 return value, change
             except Conflict:
@@ -112,44 +110,6 @@ def transact(
             finally:
                 tx.connection.close()
     raise NodeledgerError(f"{warehouse}: other writers kept committing first. Nothing is lost; run this again.")
-
-
-@contextmanager
-def _tuned_interpreter() -> Iterator[None]:
-    was_on, interval = gc.isenabled(), sys.getswitchinterval()
-    gc.disable()  # Parsed JSON has no cycles, and looking for them takes a third of the time that flattening does.
-    sys.setswitchinterval(0.0005)  # Each return from DuckDB or polars waits this long for a thread that is in Python.
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(interval)
-        if was_on:
-            gc.enable()
-
-
-def _adopt(tx: Transaction, config: Config) -> None:
-    manifest = tx.manifest
-    if not manifest.generation:
-        manifest.rules, manifest.user_rules = rules_for(config), len(config.rules)
-    if config is not NO_CONFIG:
-        # A cluster that left the config, as a retired one does, keeps its tags.
-        tags = manifest.settings.tags | _tags(manifest, config)
-        manifest.settings = Settings(
-            duckdb=config.duckdb,
-            stale_after_seconds=parse_age(config.stale_after).total_seconds() if config.stale_after else None,
-            keys=still_redacting(manifest.settings.keys, key_lists(config)),
-            tags={name: given for name, given in tags.items() if given},
-            pool_clusters={key: manifest.name_now(name) for key, name in config.pool_clusters.items()},
-            bad_conditions={glob: str(status) for glob, status in config.bad_conditions.items()},
-        )
-
-
-def _tags(manifest: Manifest, config: Config) -> dict[str, dict[str, str]]:
-    """The config may still have a cluster under an old name. Tags under the name that it has now come first."""
-    tags: dict[str, dict[str, str]] = {}
-    for name in sorted(config.clusters, key=lambda name: name not in manifest.renames):
-        tags.setdefault(manifest.name_now(name), {}).update(config.clusters[name].tags)
-    return tags
 
 
 def _adopt_prices(tx: Transaction, config: Config, change: Change) -> None:
@@ -192,7 +152,7 @@ def plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
     }
 
 
-def _finish(tx: Transaction, config: Config, change: Change) -> None:
+def _finish(tx: Transaction, config: Config, change: Change, copy: duckdb_file.DuckDBFile) -> None:
     duckdb_file.record_path(tx, config.duckdb_path)
     # Facts are added only by the writer of their commit, whose files no other writer's sweep can then take.
     is_behind = tx.manifest.catalog != catalog.digest() or published.why_facts_are_behind(tx.base)
@@ -210,6 +170,6 @@ def _finish(tx: Transaction, config: Config, change: Change) -> None:
         if is_needed:
             tx.commit(grace=change.grace)
         held.is_committed = True
-        behind = follow_up(tx, config, change.afterwards, change.grace)
+        behind = follow_up(tx, config, copy, change.afterwards, change.grace)
     change.warnings += behind
     change.is_behind = bool(behind)

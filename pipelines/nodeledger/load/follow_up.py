@@ -12,13 +12,15 @@ from nodeledger.load.compact import compact
 from nodeledger.load.limits import make_room
 from nodeledger.publish import fact_files, parquet
 from nodeledger.publish.duckdb_file import DuckDBFile
-from nodeledger.warehouse import commits, iceberg_records, published
+from nodeledger.warehouse import commits, iceberg_records, prepared, published
 from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.storage import Conflict
 from nodeledger.warehouse.transaction import Transaction
 
 
-def follow_up(tx: Transaction, config: Config, steps: Iterable[Callable[[], object]], grace: timedelta) -> list[str]:
+def follow_up(
+    tx: Transaction, config: Config, copy: DuckDBFile, steps: Iterable[Callable[[], object]], grace: timedelta
+) -> list[str]:
     """Returns a warning for each thing that is left behind."""
     storage, failures = tx.warehouse.storage, dict[str, str | None]()
 
@@ -33,13 +35,13 @@ def follow_up(tx: Transaction, config: Config, steps: Iterable[Callable[[], obje
     with alone("inbox", "its files are not tidied"):
         for step in steps:
             step()
-    with DuckDBFile(tx, config.duckdb_path) as copy:
-        failures[published.FACTS] = _add_facts(tx, config, grace)
-        with alone("manifests", "manifests/ has no copy of it"):
-            commits.keep(storage, tx.manifest)
-        with alone(published.PARQUET, "parquet/ may be behind"):
-            parquet.update(tx.warehouse, tx.manifest)
-        failures[published.DUCKDB] = copy.publish()
+    copy.begin()
+    failures[published.FACTS] = _add_facts(tx, config, grace)
+    with alone("manifests", "manifests/ has no copy of it"):
+        commits.keep(storage, tx.manifest)
+    with alone(published.PARQUET, "parquet/ may be behind"):
+        parquet.update(tx.warehouse, tx.manifest)
+    failures[published.DUCKDB] = copy.publish()
     with alone("iceberg", "the Iceberg catalog may be behind"):
         if config.iceberg:
             from nodeledger.publish import iceberg
@@ -48,6 +50,7 @@ def follow_up(tx: Transaction, config: Config, steps: Iterable[Callable[[], obje
         failures["iceberg"] = iceberg_records.why_behind(storage, tx.manifest.generation)
     with alone("sweep", "its old files are not deleted"):
         tx.sweep()
+        prepared.sweep(storage, tx.manifest)
         copies = [published.PARQUET, *[published.DUCKDB] * copy.is_kept]
         published.record(storage, tx.manifest.generation, {name: failures.get(name) for name in copies})
     return list(filter(None, failures.values()))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from nodeledger.kinds import KINDS
+from nodeledger.load.segments import OpenRows
 from nodeledger.package_data import statement
 from nodeledger.tables import Table
 from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, scalar, timestamp
@@ -57,8 +58,15 @@ def merge(tx: Transaction, kind: str, patches: str, staged: Mapping[str, str], s
     """)
     slices = [number for (number,) in tx.connection.execute("select distinct slice from all_patches").fetchall()]
 
+    created_at = "created_at" if "created_at" in root.names else "valid_from"
+    roots = filter(None, (tx.rows(root.name, since, clusters), staged.get(root.name)))
+    ages = " union all ".join(
+        f"select cluster, {root.key} as object, {created_at} as created_at from ({q})" for q in roots
+    )
+
     def merge_table(cursor: Connection, table: Table) -> bool:
-        return _TableMerge(tx, cursor, table, kind, staged.get(table.name), since).run(slices, clusters)
+        open_rows = OpenRows(tx, cursor, table, ages)
+        return _TableMerge(tx, cursor, table, kind, staged.get(table.name), since).run(slices, clusters, open_rows)
 
     largest_first = sorted(tables, key=lambda table: -sum(file.size for file in tx.manifest.current(table.name)))
     return any(side_by_side(tx, merge_table, largest_first))
@@ -123,7 +131,7 @@ class _TableMerge:
         self.by_object = f"on other.cluster = this.cluster and other.object = this.{table.key}"
         self.touched = f"touched_{uuid.uuid4().hex}"
 
-    def run(self, slices: list[int], clusters: list[str]) -> bool:
+    def run(self, slices: list[int], clusters: list[str], open_rows: OpenRows) -> bool:
         tx, cursor, table = self.tx, self.cursor, self.table
         if self.staged is None and not any(file.rows for file in tx.manifest.select(table.name, since=self.since)):
             return False
@@ -131,9 +139,10 @@ class _TableMerge:
             create table {self.touched} (cluster varchar, object varchar, last_end timestamptz);
             create temp table merged as {no_rows(table)}
         """)
-        for number in slices:
-            if number >= 0:
-                self._compare(number, tx.rows(table.name, self.since, clusters))
+        if compared := [number for number in slices if number >= 0]:
+            rows = tx.rows_in(table.name, self.since, open_rows.holding(clusters, "all_patches"))
+            for number in compared:
+                self._compare(number, rows)
         result = "select * from merged"
         if -1 in slices and self.staged:
             births = self._incoming(-1)
@@ -143,7 +152,8 @@ class _TableMerge:
             f"select list(distinct cluster), max(last_end) from {self.touched}"
         ).fetchall()
         if touched:
-            self._store(result, touched, last_end)
+            self._store_ended(result, last_end)
+            open_rows.swap(touched, self.touched, f"from ({result}) where valid_to is null")
         return bool(touched)
 
     def _incoming(self, slice_number: int) -> str:
@@ -176,8 +186,8 @@ class _TableMerge:
                     group by all
             """)
 
-    def _store(self, result: str, clusters: list[str], last_end: datetime | None) -> None:
-        """Swap the touched objects' rows for `result`. Only a late snapshot has ended rows to take out."""
+    def _store_ended(self, result: str, last_end: datetime | None) -> None:
+        """Swap the touched objects' ended rows for those of `result`. Only a late snapshot has any to take out."""
         tx, cursor, name = self.tx, self.cursor, self.table.name
         if last_end is not None:
             tx.rewrite(
@@ -188,5 +198,3 @@ class _TableMerge:
                     {self.by_object} and this.valid_to >= {timestamp(self.since)}""",
             )
         tx.append(cursor, name, f"select * from ({result}) where valid_to is not null")
-        kept = f"select * from file as this anti join {self.touched} as other {self.by_object}"
-        tx.update_current(cursor, name, clusters, kept, f"from ({result}) where valid_to is null", self.touched)

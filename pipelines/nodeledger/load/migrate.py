@@ -12,7 +12,7 @@ from nodeledger.kind import Json
 from nodeledger.load.rewrite import rewrite_rows
 from nodeledger.package_data import schema_data
 from nodeledger.tables import TABLES, Table
-from nodeledger.warehouse.manifest import FORMAT
+from nodeledger.warehouse.manifest import FORMAT, Manifest
 from nodeledger.warehouse.stored import with_declared_columns
 from nodeledger.warehouse.transaction import Transaction
 
@@ -35,6 +35,12 @@ def migrate(tx: Transaction) -> list[str]:
         f"{tx.warehouse} was migrated from format {base.format} to {FORMAT}, which earlier releases cannot read. It "
         'keeps its rules for the derived columns until "nodeledger rederive". CHANGELOG.md has the other upgrade steps.'
     ]
+
+
+def is_migrated(manifest: Manifest) -> bool:
+    """Whether it has this release's format and columns, or nothing yet."""
+    has_columns = all(manifest.columns_of(name) == table.names for name, table in TABLES.items())
+    return not manifest.generation or (manifest.format == FORMAT and has_columns)
 
 
 def redact_inbox(tx: Transaction) -> list[str]:

@@ -5,20 +5,22 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from nodeledger.flatten import content
 from nodeledger.flatten.policy import Policy
 from nodeledger.kind import Kind
+from nodeledger.kinds import KINDS
 from nodeledger.load.result import MassEnding
 from nodeledger.load.stage import Stage
-from nodeledger.warehouse.inbox import Document, Entry
+from nodeledger.warehouse.attempt import Attempt
+from nodeledger.warehouse.inbox import Entry
+from nodeledger.warehouse.inbox_file import Document
 from nodeledger.warehouse.transaction import Transaction
 
-
-class Fingerprint(NamedTuple):
-    exact: str | None
-    canonical: str | None
+Fingerprint = tuple[str | None, str | None]
+"""The exact one and the canonical one."""
 
 
 class Receipt(NamedTuple):
@@ -49,6 +51,7 @@ class Plan:
     def add(self, run: Run) -> None:
         """A patch lasts until its object next changes, so a backfill flattens a steady node once."""
         state = dict(run.known)
+        uid_of = {exact: uid for uid, (exact, _) in state.items()} if self._kind.allow else {}
         patched_since: dict[str, datetime] = {}
 
         def cut(uid: str, time: datetime, *, reopen: bool) -> None:
@@ -58,26 +61,34 @@ class Plan:
                 patched_since[uid] = time
 
         for entry in run.entries:
-            time, before = entry.attempt.taken_at, len(state)
+            time, increment, before = entry.attempt.taken_at, entry.attempt.increment, len(state)
             seen: dict[str, bytes] = {}
-            for document in self._tx.warehouse.inbox.documents(entry.name):
+            for document in self._tx.warehouse.inbox.documents_of(entry):
+                if quick := content.quick_hash(self._kind, document):
+                    uid = uid_of.get(content.exact_fingerprint(quick, self._policy))
+                    if uid and state.get(uid) is run.known[uid]:
+                        seen[uid] = quick
+                        continue
                 found = content.identify(self._kind, document)
-                uid, exact = found.uid, content.exact_fingerprint(found, self._policy)
-                was = state.get(uid)
-                if was is None or was.exact != exact:
+                uid, exact = found.uid, content.exact_fingerprint(found.exact, self._policy)
+                was_exact, was_canonical = state.get(uid, (None, None))
+                if was_exact != exact:
                     parsed = content.parse(self._kind, found, self._policy)
-                    state[uid] = Fingerprint(exact, content.canonical_fingerprint(parsed, self._policy))
-                    if was is None or was.canonical != state[uid].canonical:
+                    canonical = content.canonical_fingerprint(parsed, self._policy)
+                    state[uid] = exact, canonical
+                    if was_canonical != canonical:
                         if uid in seen:
                             raise content.Unreadable(f'it holds two different objects with the identity "{uid}"')
                         cut(uid, time, reopen=True)
                         self._stage.add(run.cluster, uid, parsed, time, len(found.text))
                 seen[uid] = found.exact
-            gone = state.keys() - seen.keys()
+            gone = (set(increment.gone) if increment else state.keys()) - seen.keys()
+            if increment and (not gone <= state.keys() or len(state) - len(gone) != entry.attempt.object_count):
+                raise content.Unreadable("its changes do not fit the snapshot before it")
             for uid in gone:
                 del state[uid]
                 cut(uid, time, reopen=uid in run.known)
-            self.receipts[entry.name] = Receipt(len(seen), _digest(seen.values()))
+            self.receipts[entry.name] = Receipt(len(state), _digest(entry.attempt, seen.values()))
             if self._kind.is_primary and entry.attempt.status == "ok" and len(gone) * 2 > before:
                 self.mass_endings.append(MassEnding(run.cluster, time, len(gone), before))
 
@@ -90,10 +101,11 @@ class Plan:
             ]
 
 
-def digest_of(kind: Kind, documents: Iterable[Document]) -> str:
-    identified = (content.identify(kind, document) for document in documents)
-    return _digest({found.uid: found.exact for found in identified}.values())
+def digest_of(attempt: Attempt, documents: Iterable[Document]) -> str:
+    identified = (content.identify(KINDS[attempt.kind], document) for document in documents)
+    return _digest(attempt, {found.uid: found.exact for found in identified}.values())
 
 
-def _digest(hashes: Iterable[bytes]) -> str:
-    return xxh3_128_hexdigest(b"".join(sorted(hashes)))
+def _digest(attempt: Attempt, hashes: Iterable[bytes]) -> str:
+    """An increment is known by its base, since no other watch has a snapshot at that instant."""
+    return xxh3_128_hexdigest(msgspec.json.encode(attempt.increment) if attempt.increment else b"".join(sorted(hashes)))

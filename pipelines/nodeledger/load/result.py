@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from nodeledger.warehouse.inbox import Attempt, Reason
+from nodeledger.warehouse.attempt import Attempt
+from nodeledger.warehouse.inbox import Reason
 
 Progress = Callable[[int, int], None]
 """Takes the work done and the work in all."""
@@ -30,6 +31,8 @@ class LoadResult:
     """The inbox entries that could not be loaded, by name. Each message names its cluster and the way out."""
     early: list[Attempt] = field(default_factory=list)
     """Those that are dated in the future. They wait in the inbox until their time."""
+    without_base: list[str] = field(default_factory=list)
+    """The entries that hold only a watch's changes since a snapshot that is missing. They wait for it a few minutes."""
     bugs: dict[str, str] = field(default_factory=dict)
     """The entries that met a bug in nodeledger, each with a message. They go on waiting."""
     changed_objects: int = 0
@@ -38,3 +41,12 @@ class LoadResult:
     warnings: list[str] = field(default_factory=list)
     are_prices_refused: bool = False
     """The config names a list of prices that could not be read. A warning says why."""
+
+    def add(self, other: "LoadResult") -> None:
+        """Take in what became of another group's entries."""
+        self.loaded += other.loaded
+        self.repeated += other.repeated
+        self.set_aside |= other.set_aside
+        self.changed_objects += other.changed_objects
+        self.mass_endings += other.mass_endings
+        self.warnings += other.warnings

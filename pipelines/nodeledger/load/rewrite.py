@@ -4,9 +4,6 @@ import glob
 from collections import defaultdict
 from collections.abc import Callable
 
-import pyarrow as pa
-import pyarrow.parquet
-
 from nodeledger.flatten.content import Json
 from nodeledger.flatten.derive import INPUTS, Deriver
 from nodeledger.flatten.policy import KeyFilter
@@ -60,6 +57,9 @@ def stored_deriver(
 
 def rewrite_rows(tx: Transaction, table: Table, columns: list[str], changes_for: Callable[[Json], Json]) -> int:
     """Rewrite the files in which some row's `columns` change, and count those rows."""
+    import pyarrow as pa  # It is slow to import, and most loads need none.
+    import pyarrow.parquet
+
     schema, total = table.arrow_schema(), 0
     for file in list(tx.manifest.files[table.name]):
         path, count = tx.temporary("parquet"), 0

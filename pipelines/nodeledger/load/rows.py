@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from nodeledger.load.plan import Receipt
 from nodeledger.tables import TABLES
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.engine import literal
-from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.transaction import Transaction
 
 

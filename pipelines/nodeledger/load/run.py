@@ -1,32 +1,41 @@
 """Loading the inbox: the one way that a snapshot becomes history."""
 
-from collections.abc import Iterator
-
-import msgspec
-
 from nodeledger.config import NO_CONFIG, Config, ConfigSource, read_config, rules_for
-from nodeledger.errors import NodeledgerError
-from nodeledger.extract.api.outcomes import describe_early
+from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.extract.api.outcomes import describe_early, some
+from nodeledger.load import groups, increments
 from nodeledger.load.backfilled import adopt_real_uids
 from nodeledger.load.batch import Loader
+from nodeledger.load.combine import combine
 from nodeledger.load.commit import Change, transact
 from nodeledger.load.confirmations import gather_confirmations
 from nodeledger.load.result import LoadResult, Progress
-from nodeledger.times import latest_true_time
-from nodeledger.warehouse import failure
-from nodeledger.warehouse.inbox import BadEntry, Entry, Reason
+from nodeledger.load.waiting import read_waiting
+from nodeledger.load.workers import prepare_all
+from nodeledger.times import now
+from nodeledger.warehouse import failure, prepared
+from nodeledger.warehouse.inbox import Entry
 from nodeledger.warehouse.location import Location, Warehouse
 from nodeledger.warehouse.storage import Conflict
 from nodeledger.warehouse.transaction import Transaction
 
-_BATCH_OBJECTS = 250_000
-_BATCH_ENTRIES = 20_000
+MAX_JOBS = 256
 
 
 def load_inbox(
-    warehouse: Location = None, config: ConfigSource = None, *, retry: bool = False, progress: Progress | None = None
+    warehouse: Location = None,
+    config: ConfigSource = None,
+    *,
+    retry: bool = False,
+    jobs: int | None = None,
+    progress: Progress | None = None,
 ) -> LoadResult:
-    """Load all that waits in one commit, and bring the facts and the copies up to date."""
+    """Load all that waits in one commit, and bring the facts and the copies up to date.
+
+    `jobs` is how many processes prepare it. By default that follows the cores and the work.
+    """
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise UsageError(f"the number of jobs is {jobs}. Make it from 1 to {MAX_JOBS}.")
     warehouse, config = Warehouse(warehouse), read_config(config)
     if not warehouse.storage.exists():
         raise warehouse.missing()
@@ -49,13 +58,14 @@ def load_inbox(
         return result
 
     try:
+        unprepared = prepare_all(warehouse, config, groups.for_jobs(warehouse, config, jobs))
         result, change = transact(warehouse, config, work)
     except Exception as error:
         failure.record(warehouse.storage, error)
         raise
     if result.bugs:
         raise NodeledgerError(describe_bugs(result))
-    result.warnings += change.warnings
+    result.warnings += unprepared + change.warnings
     result.are_prices_refused = change.are_prices_refused
     return result
 
@@ -81,67 +91,61 @@ def take_inbox(tx: Transaction, change: Change, progress: Progress | None = None
 
     `once` is for a transaction that goes on to change the past, after which they would no longer count as repeats.
     """
-    inbox = tx.warehouse.inbox
-    waiting = set(inbox.waiting())
-    left_behind, names = sorted(waiting.intersection(tx.base.consumed)), sorted(waiting.difference(tx.base.consumed))
+    inbox, storage = tx.warehouse.inbox, tx.warehouse.storage
+    stems = prepared.results(storage, tx.manifest)
+    names = set(inbox.waiting())
+    left_behind, names = sorted(names.intersection(tx.base.consumed)), names.difference(tx.base.consumed)
     loader = Loader(tx, len(names), progress)
+    result = loader.result
+    for each in combine(tx, stems, names):
+        loader.finished += each.finished
+        result.add(each.result)
+    unprepared = names.difference(loader.finished, result.set_aside)
     try:
-        entries, latest = [], latest_true_time()
-        for name in names:
-            try:
-                attempt = inbox.attempt(name)
-            except BadEntry as error:
-                loader.result.set_aside[name] = Reason(
-                    "unreadable",
-                    f"inbox/{name} is damaged or cannot be read, so it was moved to inbox/set-aside/: {error}.",
-                )
-            else:
-                renamed = msgspec.structs.replace(attempt, cluster=tx.manifest.name_now(attempt.cluster))
-                if attempt.taken_at > latest:
-                    loader.result.early.append(renamed)
-                else:
-                    entries.append(Entry(name, renamed))
-        for batch in _batches(entries):
-            loader.load(batch)
+        waiting = read_waiting(inbox, tx.base, unprepared)
+        if len(waiting.entries) + len(waiting.early) + len(waiting.damaged) < len(unprepared):
+            raise Conflict  # Another loader has committed an entry and removed it.
+        result.early, result.set_aside = waiting.early, result.set_aside | waiting.damaged
+        _wait_or_give_up(loader, loader.load(waiting.entries))
     except FileNotFoundError:
-        if set(names) <= set(inbox.waiting()):
+        if names <= set(inbox.waiting()):
             raise
-        raise Conflict from None  # Another loader has committed an entry and removed it.
+        raise Conflict from None
 
-    adopt_real_uids(tx, loader.result.loaded)
+    adopt_real_uids(tx, result.loaded)
     tx.manifest.consumed = left_behind + (loader.finished if once else [])
 
     def clear_inbox() -> None:
-        inbox.remove(left_behind + loader.finished)
-        for name, reason in loader.result.set_aside.items():
+        leaving = left_behind + loader.finished
+        for name, reason in result.set_aside.items():
             try:
                 inbox.set_aside(name, reason)
+                leaving.append(name)
             except OSError as error:
                 change.warnings.append(f"inbox/{name} cannot be moved to set-aside/, so it stays: {error}.")
-        if loader.result.bugs:
+        inbox.remove(leaving)
+        prepared.discard(storage, stems)
+        if result.bugs:
             # The message of a bug may quote a snapshot.
             summary = 'a bug in nodeledger keeps some snapshots from loading. Run "nodeledger load" to see it.'
-            failure.record(tx.warehouse.storage, NodeledgerError(summary))
+            failure.record(storage, NodeledgerError(summary))
         else:
-            failure.clear(tx.warehouse.storage)
+            failure.clear(storage)
         gather_confirmations(tx.warehouse)
 
     change.afterwards.append(clear_inbox)
-    return loader.result
+    return result
 
 
-def _batches(entries: list[Entry]) -> Iterator[list[Entry]]:
-    """In order of time. An entry that shares its cluster, kind and instant with another waits for a later batch."""
-    while entries:
-        batch: dict[object, Entry] = {}
-        objects, later = 0, []
-        for entry in sorted(entries, key=lambda entry: entry.attempt.taken_at):
-            attempt = entry.attempt
-            key = attempt.cluster, attempt.kind, attempt.taken_at
-            if key in batch or objects >= _BATCH_OBJECTS or len(batch) >= _BATCH_ENTRIES:
-                later.append(entry)
-            else:
-                batch[key] = entry
-                objects += attempt.object_count or 0
-        yield list(batch.values())
-        entries = later
+def _wait_or_give_up(loader: Loader, without_base: list[Entry]) -> None:
+    """An increment's base may be on its way, or may wait for a bug to be fixed."""
+    result, since = loader.result, now() - increments.PATIENCE
+    if given_up := [entry for entry in without_base if entry.attempt.taken_at < since and not result.bugs]:
+        result.set_aside |= {name: increments.refusal(attempt) for name, attempt in given_up}
+        loader.record_gaps(given_up)
+    if still := [entry for entry in without_base if entry.name not in result.set_aside]:
+        result.without_base = [entry.name for entry in still]
+        result.warnings.append(
+            f"{some(entry.attempt.cluster for entry in still)}: a watch's changes wait in the inbox for an earlier "
+            "snapshot, which is missing or was not loaded."
+        )

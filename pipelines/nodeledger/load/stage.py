@@ -1,11 +1,10 @@
 """Changed objects, flattened into scratch Parquet files for the merge to read."""
 
 import glob
+import io
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from typing import Self
-
-import pyarrow.parquet
 
 from nodeledger.flatten.content import Json
 from nodeledger.flatten.objects import Flattener
@@ -54,11 +53,8 @@ class Stage:
             self._writing.result()
 
     def _write(self, chunk: Flattener) -> None:
-        for table, rows in chunk.tables():
-            if rows.num_rows:
-                path = self._tx.temporary("parquet")
-                with pyarrow.OSFile(str(path), "wb") as file:
-                    pyarrow.parquet.write_table(
-                        rows, file, compression="none", write_statistics=False, store_schema=False
-                    )
-                self._files.setdefault(table, []).append(glob.escape(str(path)))
+        for table, rows in chunk.frames():
+            content = io.BytesIO()  # polars would wrap the OSError of a full disk, and take some paths for URLs.
+            rows.write_parquet(content, compression="uncompressed", statistics=False)
+            (path := self._tx.temporary("parquet")).write_bytes(content.getbuffer())
+            self._files.setdefault(table, []).append(glob.escape(str(path)))

@@ -1,6 +1,6 @@
 """`forget`: take one snapshot out."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from nodeledger.config import ConfigSource
@@ -8,8 +8,8 @@ from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.kinds import KINDS
 from nodeledger.load import admission
 from nodeledger.load.commit import Change
-from nodeledger.load.merge import of_kind
-from nodeledger.maintain.run import Outcome, ledger_of, maintain, set_state
+from nodeledger.load.states import restore_state
+from nodeledger.maintain.run import Outcome, ledger_of, maintain
 from nodeledger.maintain.undo_forget import keep_for_undo, undo_forget
 from nodeledger.tables import TABLES, Table
 from nodeledger.times import parse_time, rfc3339
@@ -60,7 +60,7 @@ def forget(
             if KINDS[kind].is_append_only:
                 _drop_instant(tx, KINDS[kind].root, cluster, at)
                 continue
-            _restore(tx, cluster, kind, at)
+            restore_state(tx, cluster, kind, at - timedelta.resolution, at)
         _drop_instant(tx, TABLES["snapshots"], cluster, at)
 
     return maintain(warehouse, config, work, dry_run=dry_run)
@@ -70,24 +70,3 @@ def _drop_instant(tx: Transaction, table: Table, cluster: str, at: datetime) -> 
     holders = [file for file in tx.manifest.select(table.name, current=False, since=at) if file.low and file.low <= at]
     others = f"select * from file where cluster <> {literal(cluster)} or {table.end_column} <> {timestamp(at)}"
     tx.rewrite(tx.connection, table.name, holders, others)
-
-
-def _restore(tx: Transaction, cluster: str, kind: str, at: datetime) -> None:
-    """Forgetting is a load whose input is the state just before `at`, for the objects that changed then."""
-    moment, tables = timestamp(at), KINDS[kind].tables
-    key = tables[0].key
-
-    def rows(table: str) -> str:
-        return f"select * from ({tx.rows(table, at)}) where cluster = {literal(cluster)}"
-
-    changed = " union ".join(
-        f"""select cluster, {key} as object from ({rows(table.name)})
-            where {moment} in (valid_from, valid_to) and {of_kind(table, kind)}"""
-        for table in tables
-    )
-    earlier = {
-        table.name: f"""select * replace ({moment} as valid_from) from ({rows(table.name)})
-                        where valid_from < {moment} and {of_kind(table, kind)}"""
-        for table in tables
-    }
-    set_state(tx, cluster, kind, at, changed, earlier)

@@ -12,9 +12,10 @@ from nodeledger.load.tags import record_tag_changes
 from nodeledger.maintain.run import Outcome, ledger_of, maintain
 from nodeledger.tables import TABLES
 from nodeledger.text import check_cluster_name
-from nodeledger.times import latest_true_time
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.engine import literal, scalar
-from nodeledger.warehouse.inbox import ASIDE, BadEntry, Inbox, taken_at
+from nodeledger.warehouse.inbox import Inbox
+from nodeledger.warehouse.inbox_file import BadEntry
 from nodeledger.warehouse.location import Location
 from nodeledger.warehouse.transaction import Transaction
 
@@ -93,13 +94,11 @@ def _rename_rows(tx: Transaction, table: str, old: str, new: str) -> int:
 
 def _rename_left_in_inbox(inbox: Inbox, renames: dict[str, str]) -> None:
     """Those that were set aside, or wait for their time, may be loaded when the old name is another cluster's."""
-    early = [name for name in inbox.waiting() if (time := taken_at(name)) and time > latest_true_time()]
-    for name in (*(ASIDE + name for name in inbox.aside()), *early):
-        with suppress(BadEntry, FileNotFoundError):
-            attempt = inbox.attempt(name)
-            if attempt.cluster in renames:
+    for name, attempt in inbox.attempts(inbox.everything()).items():
+        if isinstance(attempt, Attempt) and attempt.cluster in renames:
+            with suppress(BadEntry, FileNotFoundError):
                 renamed = msgspec.structs.replace(attempt, cluster=renames[attempt.cluster])
-                inbox.put(renamed, inbox.documents(name), replacing=name)
+                inbox.replace(name, renamed, inbox.documents(name))
 
 
 def _forget(old: str, tx: Transaction, change: Change, outcome: Outcome) -> None:

@@ -13,8 +13,8 @@ from nodeledger.load.rows import record, set_fingerprints
 from nodeledger.maintain.run import Outcome, ledger_of, maintain
 from nodeledger.tables import HISTORY, TABLES
 from nodeledger.times import latest_true_time, parse_time, rfc3339
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.engine import literal, no_rows, scalar, timestamp
-from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Location
 from nodeledger.warehouse.transaction import Transaction
 

@@ -1,17 +1,15 @@
 """What the commands that change the past share. Each first loads the inbox, and is one commit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from nodeledger.config import ConfigSource, read_config
 from nodeledger.errors import NodeledgerError, suggest
 from nodeledger.load.commit import Change, transact
-from nodeledger.load.merge import merge
-from nodeledger.load.rows import set_fingerprints
 from nodeledger.load.run import describe_bugs, take_inbox
-from nodeledger.tables import OF_KINDS, TABLES
-from nodeledger.warehouse.engine import literal, no_rows, timestamp
+from nodeledger.tables import OF_KINDS
+from nodeledger.warehouse.engine import literal
 from nodeledger.warehouse.location import Location, Warehouse
 from nodeledger.warehouse.transaction import Transaction
 
@@ -70,18 +68,3 @@ def ledger_of(tx: Transaction, cluster: str) -> str:
     if cluster not in known:
         raise NodeledgerError(f'There is no cluster "{cluster}" in {tx.warehouse}. {suggest(cluster, known)}')
     return f"select * from ({ledger}) where cluster = {literal(cluster)}"
-
-
-def set_state(tx: Transaction, cluster: str, kind: str, at: datetime, objects: str, rows: Mapping[str, str]) -> None:
-    """Give some objects, as (cluster, object), these rows from an instant until the next snapshot of their kind."""
-    tx.connection.execute(f"""
-        create or replace table changed_at_instant as
-        select distinct *, {timestamp(at)} as starts, (
-            select min(taken_at) from ({tx.rows("snapshots", at)})
-            where cluster = {literal(cluster)} and kind = {literal(kind)} and status <> 'failed'
-                and taken_at > {timestamp(at)}
-        ) as ends
-        from ({objects})
-    """)
-    merge(tx, kind, "select * from changed_at_instant", rows, at)
-    set_fingerprints(tx, kind, "select * from changed_at_instant", no_rows(TABLES["fingerprints"]))

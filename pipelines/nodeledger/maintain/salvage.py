@@ -52,7 +52,7 @@ def overlapping(files: list[DataFile]) -> list[list[DataFile]]:
             groups.append([])
         groups[-1].append(file)
         reached = max(high, reached or high)
-    return groups + [[file] for file in files if file.span == "current"]
+    return groups + [part.files for part in partitions([f for f in files if f.span == "current"]) if part.files]
 
 
 class Salvage:

@@ -25,8 +25,8 @@ from nodeledger.load.rewrite import STORED_INPUTS, rewrite_rows, stored_deriver
 from nodeledger.maintain.run import Outcome, maintain
 from nodeledger.maintain.scrub_findings import scrub_findings
 from nodeledger.tables import OF_KINDS, Table
+from nodeledger.warehouse.attempt import BACKFILL
 from nodeledger.warehouse.engine import literal, scalar
-from nodeledger.warehouse.inbox import BACKFILL
 from nodeledger.warehouse.location import Location
 from nodeledger.warehouse.transaction import Transaction
 

@@ -9,8 +9,8 @@ from nodeledger.load.rows import set_fingerprints
 from nodeledger.maintain.run import Outcome, ledger_of, maintain
 from nodeledger.package_data import statement
 from nodeledger.tables import TABLES
+from nodeledger.warehouse.attempt import BACKFILL
 from nodeledger.warehouse.engine import literal, no_rows, scalar
-from nodeledger.warehouse.inbox import BACKFILL
 from nodeledger.warehouse.location import Location
 from nodeledger.warehouse.transaction import Transaction
 

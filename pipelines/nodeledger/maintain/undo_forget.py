@@ -8,11 +8,13 @@ from nodeledger.load import admission
 from nodeledger.load.backfilled import adopt_real_uids
 from nodeledger.load.commit import Change
 from nodeledger.load.merge import of_kind
-from nodeledger.maintain.run import Outcome, set_state
+from nodeledger.load.states import set_state
+from nodeledger.maintain.run import Outcome
 from nodeledger.tables import TABLES, Table
 from nodeledger.times import latest_true_time, now, rfc3339
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.engine import literal, no_rows, records, timestamp
-from nodeledger.warehouse.inbox import Attempt, Entry
+from nodeledger.warehouse.inbox import Entry
 from nodeledger.warehouse.manifest import Forgotten
 from nodeledger.warehouse.retention import UNDO_PERIOD
 from nodeledger.warehouse.transaction import Transaction

@@ -72,7 +72,7 @@ def _why_not(tx: Transaction, path: Path) -> str | None:
 
 
 class DuckDBFile:
-    """Used in a `with` block after a commit. It takes in the history on another thread, and shows it at `publish`."""
+    """Used in a `with` block around a commit. It works on another thread, and shows the result at `publish`."""
 
     def __init__(self, tx: Transaction, named_path: str | None) -> None:
         self._tx, self._folder, self._mode = tx, tx.warehouse.storage.folder, tx.manifest.settings.duckdb
@@ -84,12 +84,19 @@ class DuckDBFile:
             self._path = None
         self._cursor, self._background = tx.connection.cursor(), ThreadPoolExecutor(1)
         self._elsewhere: TemporaryDirectory[str] | None = None
+        self._blank: Future[Path] | None = None
         self._staged: Future[Callable[[], None]] | None = None
 
     def __enter__(self) -> Self:
+        # Binding the views takes as long as loading thousands of nodes, and needs no rows.
+        if self._path and self._mode == "tables" and not os.path.exists(self._path):
+            self._blank = self._background.submit(self._make_blank)
+        return self
+
+    def begin(self) -> None:
+        """Call once the history is committed."""
         if self._path and self._mode == "tables":  # Views are bound to parquet/, so they wait for it.
             self._staged = self._background.submit(self._stage, self._path, self._tx.manifest)
-        return self
 
     def __exit__(self, *error: object) -> None:
         self._background.shutdown()
@@ -114,6 +121,8 @@ class DuckDBFile:
         except (duckdb.Error, OSError, NodeledgerError) as error:
             cause = "another program has it open" if is_locked(error) else str(error)
             return f"{self._path} is behind: {cause}. The load is safe in Parquet, and the next one updates the copy."
+        finally:
+            self._cursor.close()
         return None
 
     def _stage(self, path: Path, manifest: Manifest) -> Callable[[], None]:
@@ -129,6 +138,9 @@ class DuckDBFile:
             return lambda: None
         if views and path.exists() and _note(path).exists() and _note(path).read_text() == recipe:
             return lambda: None
+        if path.exists() and self._blank:  # Another program has made it since.
+            self._blank = None
+            self._start_again()
         if path.exists():
             is_ours = not self._is_named
             try:
@@ -141,10 +153,8 @@ class DuckDBFile:
                     raise
             if not is_ours:
                 raise _Foreign
-            self._cursor.close()
-            self._cursor = self._tx.connection.cursor()
-            self._cursor.execute("detach database if exists copy")
-        fresh = self._make_blank()
+            self._start_again()
+        fresh = self._blank.result() if self._blank else self._make_blank()
         self._fill(recipe, manifest, PUBLIC)
 
         def move() -> None:
@@ -157,6 +167,11 @@ class DuckDBFile:
                 _note(path).write_text(recipe)
 
         return move
+
+    def _start_again(self) -> None:
+        self._cursor.close()
+        self._cursor = self._tx.connection.cursor()
+        self._cursor.execute("detach database if exists copy")
 
     def _attach(self, path: Path) -> Path:
         """Returns the file that was opened.
@@ -348,12 +363,13 @@ def _sync_fact(tx: Transaction, cursor: Connection, fact: Fact, state: _State) -
 
 def _objects_changed(tx: Transaction, new: list[DataFile], gone: set[str]) -> str | None:
     """A query for the objects whose open rows differ from the copy's, if this transaction's merges account for all."""
-    names, origins, tables = [file.name for file in new], set(), set()
+    names, seen, origins, tables = [file.name for file in new], set(), set(), set()
     while names:
-        if (name := names.pop()) in tx.lineage:
+        if (name := names.pop()) in tx.lineage and name not in seen:
             replaced, touched = tx.lineage[name]
             names += replaced
             tables.add(f"select cluster, object from memory.{touched}")
-        else:
+        elif name not in tx.lineage:
             origins.add(name)
+        seen.add(name)
     return " union all ".join(tables) if origins == gone else None

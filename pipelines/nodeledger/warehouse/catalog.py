@@ -165,10 +165,12 @@ def everything() -> list[str]:
 
 def install(connection: Connection, names: Iterable[str], source: Source, *, lazily: bool = False) -> None:
     """Create these relations, views and macros, in this order. Lazily, a view is only bound when it is used."""
+    statements = []
     for name in names:
         view = f"create view {name} "
         sql = definitions()[name].sql if name in definitions() else f"{view}as {source(*relations()[name])}"
-        connection.execute(sql.replace(view, f"{view}with (defer_binding) ", 1) if lazily else sql)
+        statements.append(sql.replace(view, f"{view}with (defer_binding) ", 1) if lazily else sql)
+    connection.execute("\n;\n".join(statements))
 
 
 def usual_docs() -> dict[str, str]:

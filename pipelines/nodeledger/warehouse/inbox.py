@@ -1,78 +1,41 @@
 """Snapshots that are taken and not yet loaded.
 
-An entry is one zip file, so it appears whole or not at all: `attempt.json`, and pages of documents with a record
-separator between them, compressed with zstd. An entry that cannot be loaded moves to `set-aside/`, beside its reason.
+An *entry* is one attempt with its documents. Those that are written together share a file, and so one sync: the file
+`STEM+3.zip` holds the entries `STEM+3.0.zip` to `STEM+3.2.zip`. One that outlasts the others gets a file of its own
+name. An entry that cannot be loaded moves to `set-aside/`, beside its reason.
 """
 
-import errno
 import io
 import os
+import re
 import uuid
-import zipfile
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
-from itertools import islice
+from functools import partial
 from posixpath import basename
-from tempfile import SpooledTemporaryFile
-from typing import IO, Literal, NamedTuple, TypeVar
+from typing import IO, Literal, NamedTuple
 
 import msgspec
-import zstandard
 
-from nodeledger.errors import NodeledgerError
 from nodeledger.flatten.redaction import Redactor
-from nodeledger.kinds import PRIMARY
 from nodeledger.warehouse import confirmations
+from nodeledger.warehouse.attempt import Attempt
+from nodeledger.warehouse.inbox_file import BadEntry, Document, Draft, opened, packed
 from nodeledger.warehouse.storage import Storage
-
-T = TypeVar("T")
-R = TypeVar("R")
-Document = bytes | msgspec.Raw
-"""One object's JSON."""
 
 INBOX_FORMAT = 1
 """Raise it only if a loader can no longer read what earlier collectors write."""
 
-BACKFILL = "prometheus:"
-"""The start of a backfilled snapshot's source, and of a uid that a backfill made up."""
-
-_PAGE_BYTES = 1 << 20
-_SEPARATOR = b"\x1e"  # JSON cannot hold it, so a page is split without being scanned.
 _WAITING = "inbox/"
 ASIDE = "set-aside/"
 """Before the name of an entry that was set aside, to read it."""
 _ASIDE = _WAITING + ASIDE
 _REASON = ".reason"
-# These are faults of one file. Any other, such as a store that does not answer, would strike every entry alike.
-_FAULTS_OF_ENTRY = {errno.EACCES, errno.EPERM, errno.EINVAL, errno.EIO, errno.EISDIR, errno.EOVERFLOW, errno.EBADMSG}
 _TIME = "%Y%m%dT%H%M%S.%fZ"
-
-
-class Attempt(msgspec.Struct, frozen=True):
-    """One try at listing one kind in one cluster: a row of `snapshots`."""
-
-    cluster: str
-    kind: str
-    taken_at: datetime
-    status: Literal["ok", "failed", "retired"] = "ok"
-    error_class: str | None = None
-    error: str | None = None
-    object_count: int | None = None
-    server_version: str | None = None
-    cluster_uid: str | None = None
-    source: str = "api"
-
-    @property
-    def is_primary(self) -> bool:
-        """Whether it is the list that stands for the whole cluster."""
-        return self.kind == PRIMARY.name
-
-    @property
-    def is_backfilled(self) -> bool:
-        return self.source.startswith(BACKFILL)
+_SHARED_FILE = re.compile(r"(.+\+([1-9]\d{0,3}))\.zip")
+_SHARING_ENTRY = re.compile(r"(.+\+\d{1,4})\.(\d{1,4})\.zip")
 
 
 class Entry(NamedTuple):
@@ -83,41 +46,8 @@ class Entry(NamedTuple):
 class Reason(msgspec.Struct, frozen=True):
     """Why an entry was set aside."""
 
-    cause: Literal["unreadable", "conflict", "horizon", "shared_name"]
+    cause: Literal["unreadable", "conflict", "horizon", "shared_name", "no_base"]
     message: str
-
-
-class BadEntry(zipfile.BadZipFile):
-    """An entry's file is damaged, or may not be read."""
-
-
-class Draft:
-    """A snapshot being taken. Nothing reaches the inbox until `commit`."""
-
-    def __init__(self, storage: Storage, buffer: IO[bytes], archive: zipfile.ZipFile, redact: Redactor | None) -> None:
-        self._storage, self._buffer, self._archive, self._redact = storage, buffer, archive, redact
-        self.count = 0
-
-    def add(self, documents: Iterable[Document]) -> None:
-        for count, content in _ahead(self._compress, _pages(documents)):
-            self._archive.writestr(f"page-{self.count:09}.json.zst", content)
-            self.count += count
-
-    def commit(self, attempt: Attempt, replacing: str | None = None) -> Entry:
-        """Make the snapshot durable, as a new entry or in the place of one. Its `object_count` is filled in here."""
-        attempt = msgspec.structs.replace(attempt, object_count=None if attempt.status == "failed" else self.count)
-        self._archive.writestr("attempt.json", msgspec.json.encode(attempt))
-        self._archive.close()
-        self._buffer.seek(0)
-        name = replacing or f"{attempt.taken_at.astimezone(UTC).strftime(_TIME)}-{uuid.uuid4().hex}.zip"
-        self._storage.put(_WAITING + name, self._buffer)
-        return Entry(name, attempt)
-
-    def _compress(self, page: list[Document]) -> tuple[int, bytes]:
-        text = _SEPARATOR.join(page)
-        if self._redact and self._redact.may_change(text):
-            text = _SEPARATOR.join(_redacted(self._redact, bytes(document)) for document in page)
-        return len(page), zstandard.compress(text, 1)
 
 
 class Inbox:
@@ -126,15 +56,29 @@ class Inbox:
     def __init__(self, storage: Storage, redact: Redactor | None = None) -> None:
         self._storage, self.redact = storage, redact
 
-    @contextmanager
-    def draft(self) -> Iterator[Draft]:
-        with SpooledTemporaryFile(max_size=4 << 20) as buffer, zipfile.ZipFile(buffer, "w") as archive:
-            yield Draft(self._storage, buffer, archive, self.redact)
+    def draft(self, documents: Iterable[Document] = ()) -> Draft:
+        return Draft(documents, self.redact)
 
-    def put(self, attempt: Attempt, documents: Iterable[Document] = (), *, replacing: str | None = None) -> Entry:
-        with self.draft() as draft:
-            draft.add(documents)
-            return draft.commit(attempt, replacing)
+    def put(self, attempt: Attempt, documents: Iterable[Document] = ()) -> Entry:
+        return self.put_together([(attempt, self.draft(documents))])[0]
+
+    def put_together(self, snapshots: Sequence[tuple[Attempt, Draft]]) -> list[Entry]:
+        """Make snapshots of one cluster durable, all or none. A whole list's `object_count` is filled in here."""
+        counted = {number: (_counted(attempt, draft), draft) for number, (attempt, draft) in enumerate(snapshots)}
+        stem = f"{snapshots[0][0].taken_at.astimezone(UTC).strftime(_TIME)}-{uuid.uuid4().hex}"
+        file = f"{stem}+{len(counted)}.zip" if len(counted) > 1 else f"{stem}.zip"
+        try:
+            with packed(counted) as content:
+                self._storage.put(_WAITING + file, content)
+        finally:
+            for _, draft in snapshots:
+                draft.close()
+        return [Entry(name, counted[number][0]) for number, name in enumerate(entries_in(file))]
+
+    def replace(self, name: str, attempt: Attempt, documents: Iterable[Document]) -> None:
+        self._write(name, attempt, documents)
+        if (shared := file_of(name)) != name and shared in self._files():
+            self._break_up(shared, [other for other in entries_in(shared) if other != name])
 
     def confirm(self, confirmed: list[confirmations.Confirmation]) -> None:
         confirmations.put(self._storage, confirmed)
@@ -145,49 +89,57 @@ class Inbox:
         return bool(folder and folder.exists() and not os.access(folder, os.R_OK))
 
     def waiting(self) -> list[str]:
-        """The names of the entries to load, oldest first. Release 0.2.0 left some of them in `kinds/<Kind>/`."""
-        return sorted(
-            (name for name in self.everything() if "/" not in name or name.startswith("kinds/")), key=basename
-        )
+        """The names of the entries to load, oldest first."""
+        return sorted(self.waiting_bytes(), key=_in_order)
+
+    def waiting_bytes(self) -> dict[str, int]:
+        """Each one's share of its file. Release 0.2.0 left some of them in `kinds/<Kind>/`."""
+        found: dict[str, int] = {}
+        for file, size in self._files().items():
+            if "/" not in file or file.startswith("kinds/"):
+                names = entries_in(file)
+                found |= dict.fromkeys(names, size // len(names))
+        return found
 
     def everything(self) -> list[str]:
         """The names of all entries, whether they wait or were set aside."""
-        return sorted(name.removeprefix(_WAITING) for name in self._storage.sizes(_WAITING) if name.endswith(".zip"))
+        return sorted({name for file in self._files() for name in entries_in(file)}, key=_in_order)
 
     def attempt(self, name: str) -> Attempt:
-        with self._opened(name) as archive:
-            attempt = msgspec.json.decode(archive.read("attempt.json"), type=Attempt)
-            if attempt.taken_at.tzinfo is None:
-                raise BadEntry("its time has no zone")
-            return attempt
+        with opened(partial(self._open, name)) as file:
+            return file.attempts[_number(name)]
+
+    def attempts(self, names: Iterable[str]) -> dict[str, Attempt | BadEntry]:
+        """Reads each file once. An entry that a loader has just taken is left out."""
+        by_file: dict[str, list[str]] = {}
+        for name in names:
+            by_file.setdefault(file_of(name), []).append(name)
+
+        def read(sharing: list[str]) -> dict[str, Attempt | BadEntry]:
+            if sharing[1:]:
+                shared = partial(self._storage.open, _WAITING + file_of(sharing[0]))
+                with suppress(FileNotFoundError, BadEntry), opened(shared) as file:
+                    return {name: file.attempts[_number(name)] for name in sharing}
+            found: dict[str, Attempt | BadEntry] = {}
+            for name in sharing:
+                try:
+                    with suppress(FileNotFoundError):
+                        found[name] = self.attempt(name)
+                except BadEntry as error:
+                    found[name] = error
+            return found
+
+        with ThreadPoolExecutor(16) as pool:  # In a bucket, each file is a request.
+            each = map(read, by_file.values()) if self._storage.folder else pool.map(read, by_file.values())
+            return {name: attempt for found in each for name, attempt in found.items()}
 
     def documents(self, name: str) -> Iterator[bytes]:
-        with self._opened(name) as archive:
-            missing = msgspec.json.decode(archive.read("attempt.json"), type=Attempt).object_count or 0
-            pages = (archive.read(page) for page in archive.namelist() if page.startswith("page-"))
-            for page in _ahead(zstandard.decompress, pages):
-                documents = page.split(_SEPARATOR)
-                missing -= len(documents)
-                yield from documents
-            if missing:
-                raise BadEntry("its pages do not hold the objects that were counted when it was taken")
+        with opened(partial(self._open, name)) as file:
+            yield from file.documents(_number(name))
 
-    @contextmanager
-    def _opened(self, name: str) -> Iterator[zipfile.ZipFile]:
-        try:
-            with self._storage.open(_WAITING + name) as file, zipfile.ZipFile(file) as archive:
-                yield archive
-        except (MemoryError, NodeledgerError):
-            raise
-        except Exception as error:  # What zipfile raises depends on which byte is wrong.
-            # It also blames the file for a read that failed.
-            cause = error.__context__ if isinstance(error, zipfile.BadZipFile) else None
-            cause = cause if isinstance(cause, OSError) else error
-            if not isinstance(cause, OSError):
-                raise BadEntry(str(cause) or type(cause).__name__) from error
-            if cause.errno in _FAULTS_OF_ENTRY or isinstance(cause, PermissionError):
-                raise BadEntry(cause.strerror or str(cause)) from error
-            raise cause from None
+    def documents_of(self, entry: Entry) -> Iterable[bytes]:
+        """Most lists of the other kinds are empty, and their file need not be opened again."""
+        return self.documents(entry.name) if entry.attempt.document_count else ()
 
     def redact_stored(self, redact: Redactor) -> list[str]:
         """Rewrite the entries that were written before a key was a secret. Returns those that cannot be read."""
@@ -196,23 +148,36 @@ class Inbox:
             try:
                 with suppress(FileNotFoundError):  # A loader has just taken it.
                     if any(redact(document) is not document for document in self.documents(name)):
-                        self.put(self.attempt(name), map(redact, self.documents(name)), replacing=name)
+                        self.replace(name, self.attempt(name), map(redact, self.documents(name)))
             except (BadEntry, ValueError, RecursionError):
                 unreadable.append(name)
         return unreadable
 
     def remove(self, names: Iterable[str]) -> None:
-        self._storage.delete([_WAITING + name for name in names])
+        if not (leaving := set(names)):
+            return
+        emptied = []
+        for file in self._files():
+            held = entries_in(file)
+            if leaving.issuperset(held):
+                emptied.append(_WAITING + file)
+            elif not leaving.isdisjoint(held):
+                self._break_up(file, [name for name in held if name not in leaving])
+        self._storage.delete(emptied)
 
     def set_aside(self, name: str, reason: Reason) -> None:
+        """One that shares a file goes on waiting too, until it is removed."""
         self._storage.put(_ASIDE + name + _REASON, io.BytesIO(msgspec.json.encode(reason)))
         with suppress(FileNotFoundError):  # Another loader did the same.
-            self._storage.move(_WAITING + name, _ASIDE + name)
+            if file_of(name) == name:
+                self._storage.move(_WAITING + name, _ASIDE + name)
+            else:
+                self._copy(name, ASIDE + name)
 
     def aside(self) -> dict[str, Reason]:
         """The entries that were set aside, oldest first."""
         found = {}
-        for path in sorted(self._storage.sizes(_ASIDE)):
+        for path in sorted(self._storage.sizes(_ASIDE), key=_in_order):
             if path.endswith(".zip"):
                 try:
                     reason = msgspec.json.decode(self._storage.read(path + _REASON), type=Reason)
@@ -232,41 +197,66 @@ class Inbox:
         """Delete entries that were set aside."""
         self._storage.delete([_ASIDE + name + ending for name in names for ending in ("", _REASON)])
 
+    def _files(self) -> dict[str, int]:
+        sizes = self._storage.sizes(_WAITING)
+        return {name.removeprefix(_WAITING): size for name, size in sizes.items() if name.endswith(".zip")}
+
+    def _open(self, name: str) -> IO[bytes]:
+        if (shared := file_of(name)) != name:
+            with suppress(FileNotFoundError):
+                return self._storage.open(_WAITING + shared)
+        return self._storage.open(_WAITING + name)
+
+    def _write(self, name: str, attempt: Attempt, documents: Iterable[Document]) -> None:
+        with closing(Draft(documents, None)) as draft, packed({_number(name): (attempt, draft)}) as content:
+            self._storage.put(_WAITING + name, content)
+
+    def _copy(self, name: str, to: str) -> None:
+        """An entry that cannot be taken out of its file takes the whole file along."""
+        try:
+            self._write(to, self.attempt(name), self.documents(name))
+        except BadEntry:
+            with suppress(FileNotFoundError):
+                return self._storage.copy({_WAITING + to: _WAITING + file_of(name)})
+            self._storage.copy({_WAITING + to: _WAITING + name})
+        return None
+
+    def _break_up(self, shared: str, staying: list[str]) -> None:
+        with suppress(FileNotFoundError):  # Another loader did the same.
+            for name in staying:
+                self._copy(name, name)
+        self._storage.delete([_WAITING + shared])
+
+
+def entries_in(file: str) -> list[str]:
+    shared = _SHARED_FILE.fullmatch(file)
+    return [f"{shared[1]}.{number}.zip" for number in range(int(shared[2]))] if shared else [file]
+
+
+def file_of(name: str) -> str:
+    """The file that an entry was first written in."""
+    sharing = _SHARING_ENTRY.fullmatch(name)
+    return f"{sharing[1]}.zip" if sharing else name
+
 
 def taken_at(name: str) -> datetime | None:
-    """An entry's time, from its name alone."""
+    """The time of the first entry of its file, from the name alone."""
     try:
         return datetime.strptime(basename(name).partition("-")[0], _TIME).replace(tzinfo=UTC)
     except ValueError:
         return None
 
 
-def _pages(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    page: list[Document] = []
-    size = 0
-    for document in documents:
-        page.append(document)
-        size += len(document)
-        if size >= _PAGE_BYTES:
-            yield page
-            page, size = [], 0
-    if page:
-        yield page
+def _number(name: str) -> int:
+    sharing = _SHARING_ENTRY.fullmatch(name)
+    return int(sharing[2]) if sharing else 0
 
 
-def _redacted(redact: Redactor, document: bytes) -> bytes:
-    """One that cannot be read may hold anything. What stands for it is no object, so the load sets the entry aside."""
-    try:
-        return redact(document)
-    except (ValueError, RecursionError):
-        return b'"This document could not be redacted."'
+def _in_order(name: str) -> tuple[str, int]:
+    return basename(file_of(name)), _number(name)
 
 
-def _ahead(work: Callable[[T], R], items: Iterator[T]) -> Iterator[R]:
-    """`map`, a few items ahead on other cores. Most lists have only one page, and start no thread."""
-    yield from map(work, islice(items, 1))
-    with ThreadPoolExecutor(2) as pool:
-        pending = deque(pool.submit(work, item) for item in islice(items, 4))
-        while pending:
-            pending.extend(pool.submit(work, item) for item in islice(items, 1))
-            yield pending.popleft().result()
+def _counted(attempt: Attempt, draft: Draft) -> Attempt:
+    if attempt.increment:
+        return attempt
+    return msgspec.structs.replace(attempt, object_count=None if attempt.status == "failed" else draft.count)

@@ -14,8 +14,8 @@ from nodeledger.package_data import statement
 from nodeledger.tables import TABLES
 from nodeledger.times import latest_true_time
 from nodeledger.warehouse import catalog
+from nodeledger.warehouse.attempt import BACKFILL
 from nodeledger.warehouse.engine import literal
-from nodeledger.warehouse.inbox import BACKFILL
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import DataFile, Manifest
 from nodeledger.warehouse.transaction import Transaction, damage

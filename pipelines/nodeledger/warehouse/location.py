@@ -15,7 +15,16 @@ from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.flatten.policy import KeyLists, secret_keys, still_redacting
 from nodeledger.flatten.redaction import Redactor
 from nodeledger.times import rfc3339
-from nodeledger.warehouse import check_runs, commits, confirmations, failure, iceberg_copies, iceberg_records, published
+from nodeledger.warehouse import (
+    check_runs,
+    commits,
+    confirmations,
+    failure,
+    iceberg_copies,
+    iceberg_records,
+    prepared,
+    published,
+)
 from nodeledger.warehouse.inbox import INBOX_FORMAT, Inbox
 from nodeledger.warehouse.manifest import FORMAT, Manifest, generation
 from nodeledger.warehouse.storage import MANIFEST, DiskStorage, Storage
@@ -139,6 +148,7 @@ class Warehouse:
             folders = ("data/", "parquet/", iceberg_copies.FOLDER)
             stored = [name for folder in folders for name in storage.sizes(folder) if generation(name)]
             storage.delete([MANIFEST, DUCKDB_FILE, f"{DUCKDB_FILE}.wal", *commits.names(storage), *stored])
+            storage.delete(prepared.names(storage))
             iceberg_records.clear(storage, [record.name for record in iceberg_records.records(storage)])
             check_runs.clear(storage)
             confirmations.clear(storage)

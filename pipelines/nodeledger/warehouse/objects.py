@@ -8,17 +8,18 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from fsspec import AbstractFileSystem
 from obstore import exceptions
 
 from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.warehouse.scratch import scratch_in
 from nodeledger.warehouse.storage import MANIFEST, Conflict
 
 if TYPE_CHECKING:
@@ -79,6 +80,9 @@ class ObjectStorage(ABC):
         self._require_conditions()
         self._ask(lambda store: store.put(name, path))
 
+    def fetch(self, name: str, path: Path) -> None:
+        path.write_bytes(self.read(name))
+
     def move(self, name: str, to: str) -> None:
         self.put(to, io.BytesIO(self.read(name)))  # Azure may answer a copy before it has made it.
         self.delete([name])
@@ -112,10 +116,11 @@ class ObjectStorage(ABC):
         if not self._put_if(MANIFEST, content, token):
             raise Conflict
 
-    @contextmanager
-    def writing(self) -> Iterator[Path]:
-        with TemporaryDirectory(prefix="nodeledger-") as scratch:
-            yield Path(scratch)
+    def writing(self) -> AbstractContextManager[Path]:
+        return self.scratch()
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        return scratch_in(Path(gettempdir()))
 
     @contextmanager
     def settled(self) -> Iterator[None]:

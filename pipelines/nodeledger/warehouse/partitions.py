@@ -1,6 +1,7 @@
 """A large table's open rows are divided among files by cluster, so that a load rewrites only its own clusters' files.
 
 Each current file says with which cluster name it starts, and holds those from there to where the next one starts.
+Several files that start with the same name are *segments* of one partition, and each has all the rows of some objects.
 """
 
 from bisect import bisect_right
@@ -19,12 +20,33 @@ class Partition(NamedTuple):
     following: str | None
     """Where the next partition starts."""
     files: list[DataFile]
-    """One, but for a manifest that `repair` made from the files alone."""
 
     def holds(self) -> str:
         """The condition that a row belongs here."""
         below = "" if self.following is None else f" and cluster < {literal(self.following)}"
         return f"cluster >= {literal(self.first)}{below}"
+
+    def has(self, cluster: str) -> bool:
+        return self.first <= cluster and (self.following is None or cluster < self.following)
+
+    def cut_to(self, other: "Partition") -> "Partition":
+        """Its files, for only those of its clusters that the other has too."""
+        ends = [name for name in (self.following, other.following) if name is not None]
+        return Partition(max(self.first, other.first), min(ends, default=None), self.files)
+
+    def less(self, others: Iterable["Partition"]) -> list["Partition"]:
+        """Its files, for each stretch of its clusters that none of the others has. They overlap it, and no other."""
+        ordered = sorted(others, key=lambda other: other.first)
+        firsts = [self.first, *(other.following for other in ordered)]
+        ends = [*(other.first for other in ordered), self.following]
+        return [
+            Partition(first, end, self.files)
+            for first, end in zip(firsts, ends, strict=True)
+            if first is not None and (end is None or first < end)
+        ]
+
+
+EVERY_CLUSTER = Partition("", None, [])
 
 
 def partitions(current: Sequence[DataFile], clusters: Collection[str] | None = None) -> list[Partition]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Protocol
 
 from nodeledger.errors import UsageError
+from nodeledger.warehouse.scratch import drop_abandoned, scratch_in
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -44,6 +45,9 @@ class Storage(Protocol):
     def adopt(self, name: str, path: Path) -> None:
         """Store a file of the scratch folder, which may be moved."""
 
+    def fetch(self, name: str, path: Path) -> None:
+        """Give a file of the scratch folder the bytes of a name."""
+
     def move(self, name: str, to: str) -> None: ...
 
     def copy(self, names: Mapping[str, str]) -> None:
@@ -65,6 +69,9 @@ class Storage(Protocol):
 
     def writing(self) -> AbstractContextManager[Path]:
         """Wait for other writers where that is possible, and yield an empty scratch folder."""
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        """An empty scratch folder, with no wait."""
 
     def settled(self) -> AbstractContextManager[object]:
         """Give a writer that is at work the time to finish."""
@@ -103,13 +110,21 @@ class DiskStorage:
         _sync_file(path)
         self._rename(path, name)
 
+    def fetch(self, name: str, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(self._root / name, path)
+        except OSError:  # Some network file systems have no hard links.
+            shutil.copyfile(self._root / name, path)
+            _sync_file(path)
+
     def move(self, name: str, to: str) -> None:
         self._rename(self._root / name, to)
 
     def copy(self, names: Mapping[str, str]) -> None:
         for to, name in names.items():
             fresh = self._root / ".scratch" / uuid.uuid4().hex
-            self._link(name, fresh)
+            self.fetch(name, fresh)
             self._rename(fresh, to)
 
     def delete(self, names: list[str]) -> None:
@@ -152,11 +167,15 @@ class DiskStorage:
         with FileLock(self._root / ".lock"):
             self._clear_scratch()
             self._drop_abandoned_writes()
+            drop_abandoned(self._root)
             scratch.mkdir(parents=True)
             try:
                 yield scratch
             finally:
                 self._clear_scratch()
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        return scratch_in(self._root)
 
     @contextmanager
     def settled(self) -> Iterator[None]:
@@ -174,7 +193,7 @@ class DiskStorage:
         fresh = self._root / ".scratch" / uuid.uuid4().hex
         fresh.mkdir()
         for file, name in files.items():
-            self._link(name, fresh / file)
+            self.fetch(name, fresh / file)
         self._make(target.parent)
         with suppress(FileNotFoundError):
             target.rename(fresh.with_suffix(".old"))
@@ -187,14 +206,6 @@ class DiskStorage:
 
     def attach(self, connection: "DuckDBPyConnection") -> None:
         """DuckDB reads a disk by itself."""
-
-    def _link(self, name: str, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            os.link(self._root / name, path)
-        except OSError:  # Some network file systems have no hard links.
-            shutil.copyfile(self._root / name, path)
-            _sync_file(path)
 
     def _is_published(self, folder: str, files: Mapping[str, str]) -> bool:
         try:

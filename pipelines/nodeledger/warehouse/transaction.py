@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -22,7 +23,7 @@ from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Checkout, Damaged, NoWarehouse, Warehouse
 from nodeledger.warehouse.manifest import DataFile, Span, for_scan, generation
 from nodeledger.warehouse.retention import GRACE, needed_files, superseded_by
-from nodeledger.warehouse.storage import Conflict
+from nodeledger.warehouse.storage import Conflict, Storage
 
 _REMEMBERED_COMMITS = 100
 
@@ -79,6 +80,8 @@ class Transaction:
         warehouse.storage.attach(self.connection)
         self.lineage: dict[str, tuple[list[str], str]] = {}
         """For a current file that a merge wrote: the files that it replaced, and a table of the objects that differ."""
+        self.confined_to = partitions.EVERY_CLUSTER
+        """A current file that it rewrites keeps only these clusters' rows. With fewer than all, it cannot commit."""
         self._fresh: dict[str, Path] = {}
         self._read: set[DataFile] = set()
 
@@ -112,9 +115,11 @@ class Transaction:
 
         With `clusters`, it may leave out the rows of the others.
         """
-        current = [
-            file for part in partitions.partitions(self.manifest.current(table), clusters) for file in part.files
-        ]
+        parts = partitions.partitions(self.manifest.current(table), clusters)
+        return self.rows_in(table, since, [file for part in parts for file in part.files])
+
+    def rows_in(self, table: str, since: datetime | None, current: list[DataFile]) -> str:
+        """The same, with the open rows of only some files."""
         query = self.scan(for_scan([*current, *self.manifest.select(table, current=False, since=since)]))
         end = end_column(table)
         return query if since is None else f"{query} where {end} is null or {end} >= {timestamp(since)}"
@@ -152,11 +157,19 @@ class Transaction:
             [(low, high)] = cursor.execute(
                 f"select min({end})::timestamptz, max({end})::timestamptz from ({written})"
             ).fetchall()
-        label = "current" if low is None else f"{low.date()}"
+        with path.open("rb") as file:
+            return self.take(table, DataFile("", span, rows, path.stat().st_size, checksum(file), low, high), path)
+
+    def take(self, table: str, file: DataFile, path: Path) -> DataFile:
+        """Name a scratch file for this commit."""
+        label = "current" if file.low is None else f"{file.low.date()}"
         name = f"data/{table}/{label}-{self.generation}-{path.stem[:16]}.parquet"
         self._fresh[name] = path
-        with path.open("rb") as file:
-            return DataFile(name, span, rows, path.stat().st_size, checksum(file), low, high)
+        return msgspec.structs.replace(file, name=name)
+
+    def path_of(self, file: DataFile) -> Path:
+        """Of a file that this transaction wrote."""
+        return self._fresh[file.name]
 
     def replace(self, table: str, old: Iterable[DataFile], new: Iterable[DataFile]) -> None:
         dropped = {file.name for file in old}
@@ -164,37 +177,45 @@ class Transaction:
         self.manifest.files[table] = kept + [file for file in new if file.rows or file.span == "current"]
 
     def set_current(self, cursor: Connection, table: str, query: str) -> None:
-        self.replace(table, self.manifest.current(table), self._write_current(cursor, table, query, ""))
+        self.replace(table, self.manifest.current(table), self._write_divided(cursor, table, query, ""))
 
     def empty(self, table: str) -> None:
         """Leave a table with no open rows, without reading those that it has."""
         self.set_current(self.connection, table, no_rows(TABLES[table]))
 
     def update_current(
-        self, cursor: Connection, table: str, clusters: Collection[str] | None, kept: str, added: str, touched: str = ""
+        self, cursor: Connection, table: str, clusters: Collection[str] | None, kept: str, added: str
     ) -> None:
-        """Change the open rows of some clusters: keep those that a query over `file` gives, and add others.
-
-        `touched` names a table of the objects that this changes, if they are known.
-        """
+        """Change the open rows of some clusters: keep those that a query over `file` gives, and add others."""
         for part in partitions.partitions(self.manifest.current(table), clusters):
-            query = f"select * from ({added}) where {part.holds()}"
-            if part.files:
-                query = f"with file as ({self.scan(part.files)}) select * from ({kept}) union all {query}"
-            self.replace_partition(cursor, table, part, query, touched)
+            self.update_partition(cursor, table, part, kept, added)
+
+    def update_partition(
+        self, cursor: Connection, table: str, part: partitions.Partition, kept: str, added: str
+    ) -> list[DataFile]:
+        own = part.cut_to(self.confined_to)
+        query = f"select * from ({added}) where {own.holds()}"
+        if part.files:
+            stored = self.scan(part.files) + f" where {own.holds()}" * (own != part)
+            query = f"with file as ({stored}) select * from ({kept}) union all {query}"
+        return self.replace_partition(cursor, table, own, query)
 
     def replace_partition(
-        self, cursor: Connection, table: str, part: partitions.Partition, query: str, touched: str = ""
-    ) -> None:
-        files = self._write_current(cursor, table, query, part.first)
+        self, cursor: Connection, table: str, part: partitions.Partition, query: str
+    ) -> list[DataFile]:
+        """Replace the files that `part` names. If those are not all of its segments, it cannot be divided."""
+        if any(file.first_cluster == part.first and file not in part.files for file in self.manifest.current(table)):
+            files = [self.write_current(cursor, table, query, part.first)]
+        else:
+            files = self._write_divided(cursor, table, query, part.first)
         self.replace(table, part.files, files)
-        if touched:
-            self.lineage.update({file.name: ([old.name for old in part.files], touched) for file in files})
+        return files
 
-    def _write_current(self, cursor: Connection, table: str, query: str, first: str) -> list[DataFile]:
-        def written(query: str, first: str) -> DataFile:
-            return msgspec.structs.replace(self.write(cursor, table, query, "current"), first_cluster=first)
+    def write_current(self, cursor: Connection, table: str, query: str, first: str) -> DataFile:
+        return msgspec.structs.replace(self.write(cursor, table, query, "current"), first_cluster=first)
 
+    def _write_divided(self, cursor: Connection, table: str, query: str, first: str) -> list[DataFile]:
+        written = partial(self.write_current, cursor, table)
         file = written(query, first)
         has_open_rows = table in (*HISTORY, "fingerprints") or (table in facts() and facts()[table].begins)
         if file.size <= partitions.MAX_BYTES or not has_open_rows:
@@ -266,13 +287,13 @@ class Transaction:
 
     def commit(self, *, grace: timedelta = GRACE) -> None:
         """Store the new files, then replace the manifest. Raises Conflict if another writer was first."""
+        assert self.confined_to == partitions.EVERY_CLUSTER
         self.drop_unused()
         storage, manifest, time, live = self.warehouse.storage, self.manifest, now(), self.manifest.file_names()
         for file in self._read:
             if file.span != "current" and file.name not in live:
                 self.check(file)
-        for name, path in self._fresh.items():
-            storage.adopt(name, path)
+        store_side_by_side(storage, self._fresh)
         # On a disk the files have moved. Elsewhere the scratch copies are still the quickest to read.
         self._fresh = {name: path for name, path in self._fresh.items() if path.exists()}
         manifest.superseded = superseded_by(manifest, self.base, time, grace)
@@ -320,6 +341,12 @@ class Transaction:
         """Rows that are copied out of a damaged file would get a good checksum, and `verify` could no longer tell."""
         if file.name not in self._fresh and (found := damage(self.warehouse, file)):
             raise Damaged(f"{self.warehouse}: {found} Until then, new snapshots are kept in the inbox.")
+
+
+def store_side_by_side(storage: Storage, files: Mapping[str, Path]) -> None:
+    """In a bucket, each file is a request."""
+    with ThreadPoolExecutor(8) as pool:
+        list((map if storage.folder else pool.map)(storage.adopt, files, files.values()))
 
 
 def side_by_side(tx: Transaction, work: Callable[[Connection, T], R], items: Iterable[T]) -> list[R]:

@@ -18,7 +18,7 @@ from nodeledger.config import Config, Rule
 from nodeledger.load import feed
 from nodeledger.tables import OF_KINDS
 from nodeledger.times import now
-from nodeledger.warehouse.inbox import BACKFILL
+from nodeledger.warehouse.attempt import BACKFILL
 from nodeledger.warehouse.location import Warehouse
 from tests.support.columns import without_column
 from tests.support.events import event

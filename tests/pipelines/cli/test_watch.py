@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.fleet import Fleet
 from nodeledger.times import now
 from nodeledger.warehouse.location import Warehouse
 from tests.support.apiserver import NODES, RUNTIME_CLASSES, eventually
 from tests.support.events import EVENTS, event
-from tests.support.faulty import names_in
+from tests.support.faulty import states_in
 from tests.support.nodes import load, node, rows
 
 
@@ -29,9 +30,7 @@ def watching(server, *flags):
 
 
 def written(kind="Node"):
-    inbox = Warehouse().inbox
-    attempts = {name: inbox.attempt(name) for name in inbox.waiting()}
-    return [each.error_class or names_in(inbox, name) for name, each in attempts.items() if each.kind == kind]
+    return states_in(Warehouse().inbox, kind)
 
 
 def test_a_node_that_lives_one_second_is_caught_and_sigterm_flushes_it(apiserver, warehouse):
@@ -51,6 +50,46 @@ def test_a_node_that_lives_one_second_is_caught_and_sigterm_flushes_it(apiserver
     assert found == [("brief", "last", False), ("steady", None, True)]
     assert rows(warehouse, "select reason from kube_events") == [("SpotInterrupted",)]
     assert rows(warehouse, "select distinct source, status from snapshots") == [("watch", "ok")]
+
+
+def test_a_second_of_not_ready_and_a_pod_of_ten_seconds_are_kept_by_default(own_apiserver, warehouse):
+    server, pods = own_apiserver, "/api/v1/namespaces/default/pods"
+    Path("nodeledger.toml").write_text('extra_kinds = ["Pod"]')
+    server.create(NODES, node("a"))
+    server.create("/api/v1/namespaces/default/serviceaccounts", {"metadata": {"name": "default"}})
+    with watching(server):
+        eventually((warehouse / "manifest.json").exists, 60)
+        spec = {"nodeName": "a", "containers": [{"name": "main", "image": "job:1"}]}
+        server.create(pods, {"metadata": {"name": "brief"}, "spec": spec})
+        for status, seconds in (("False", 1), ("True", 9)):
+            server.patch(f"{NODES}/a/status", {"status": {"conditions": [{"type": "Ready", "status": status}]}})
+            time.sleep(seconds)
+        server.delete(f"{pods}/brief?gracePeriodSeconds=0")
+        time.sleep(1)
+    assert rows(warehouse, "select ready from nodes_history order by valid_from") == [(True,), (False,), (True,)]
+    assert rows(warehouse, "select name, valid_to > valid_from from pods_history") == [("brief", True)]
+
+
+def test_a_scale_down_adds_its_changes_to_the_inbox_and_not_a_list_for_each_node(apiserver, warehouse):
+    def size():
+        return sum(Warehouse().inbox.waiting_bytes().values())
+
+    Path("nodeledger.toml").write_text('kinds = ["Node"]')
+    names = []
+    for document in Fleet(300).nodes(0):
+        del document["metadata"]["resourceVersion"], document["metadata"]["uid"]
+        names.append(apiserver.create(NODES, document)["metadata"]["name"])
+    with watching(apiserver, "--interval", "0.1", "--no-load"):
+        one_list = eventually(size, 60)
+        for name in names[:60]:
+            apiserver.patch(f"{NODES}/{name}", {"spec": {"unschedulable": True}})
+            apiserver.delete(f"{NODES}/{name}")
+            time.sleep(0.05)
+        eventually(lambda: len(written()[-1]) == 240)
+    print("lists", size() / one_list - 1)
+    assert size() - one_list < 3 * one_list
+    load(warehouse)
+    assert rows(warehouse, "select count(*), count(valid_to) from nodes_history where unschedulable") == [(60, 60)]
 
 
 def test_a_name_that_is_reused_between_two_writes_is_a_node_each_time_on_s3_too(apiserver, s3_warehouse):

@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from nodeledger.config import Config
 from nodeledger.errors import NodeledgerError
-from nodeledger.load import merge, run
+from nodeledger.load import batch, merge, segments
 from nodeledger.maintain.forget import forget
 from nodeledger.maintain.prune import prune
 from nodeledger.maintain.rename import rename
@@ -22,7 +22,7 @@ from nodeledger.maintain.verify import verify
 from nodeledger.warehouse import partitions
 from nodeledger.warehouse.location import Warehouse
 from tests.support import model
-from tests.support.nodes import hour, load, put
+from tests.support.nodes import hour, load, prepare_each, put
 
 pytestmark = pytest.mark.slow
 
@@ -37,14 +37,17 @@ clusters = st.sampled_from(["a", "b"])
 @given(st.dictionaries(st.tuples(clusters, hours), model.fleets(), min_size=4, max_size=12), st.data())
 def test_random_fleets_in_random_batches_give_the_naive_history(snapshots, data):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(run, "_BATCH_ENTRIES", data.draw(st.sampled_from([100, 3])))
+        patch.setattr(batch, "_BATCH_ENTRIES", data.draw(st.sampled_from([100, 3])))
         patch.setattr(partitions, "MAX_BYTES", data.draw(st.sampled_from([1, 1 << 20])))
         patch.setattr(merge, "_PATCHES_AT_ONCE", data.draw(st.sampled_from([100, 5])))
+        patch.setattr(segments, "MAX_BYTES", data.draw(st.sampled_from([1000, 1 << 20])))
         order = data.draw(st.permutations(list(snapshots)))
         cuts = data.draw(st.sets(st.sampled_from(order), max_size=2)) | {order[-1]}
         for key in order:
             put(folder, *key, snapshots[key])
             if key in cuts:
+                if data.draw(st.booleans()):
+                    prepare_each(folder, NO_COPY)
                 assert not load(folder, NO_COPY).set_aside
         model.assert_history(folder, snapshots)
         model.assert_facts_are_current(folder)
@@ -107,6 +110,7 @@ class Operators(RuleBasedStateMachine):
                 documents
             ):
                 refusals[name] = "conflict"
+        prepare_each(self.warehouse)
         assert {name: reason.cause for name, reason in load(self.warehouse).set_aside.items()} == refusals
         self.check()
 

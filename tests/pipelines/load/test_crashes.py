@@ -1,12 +1,14 @@
 """Promises 1 and 6: kill -9, a full disk, and loaders and readers side by side."""
 
 import errno
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from itertools import count
 
 import duckdb
@@ -14,8 +16,10 @@ import pytest
 
 from nodeledger.maintain.verify import verify
 from nodeledger.tables import TABLES
+from nodeledger.times import now
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.location import Warehouse
-from tests.support.nodes import load, node, put, rows
+from tests.support.nodes import hour, load, node, prepare_each, put, rows
 
 pytestmark = pytest.mark.slow
 
@@ -80,6 +84,31 @@ def test_kill_9_at_every_step_leaves_a_whole_load_or_none(template, tmp_path, st
         assert_whole_and_repaired(warehouse)
     assert nth > 1
     assert verify(tmp_path / "1") == []
+
+
+@pytest.mark.parametrize("step", ["replace", "unlink"])
+def test_kill_9_in_a_load_of_prepared_groups_and_shared_files_loses_nothing(template, tmp_path, step):
+    """The second file has an entry that is set aside and one that waits for its time, so it is broken up."""
+    prepared = shutil.copytree(template, tmp_path / "prepared")
+    inbox, early = Warehouse(prepared).inbox, now() + timedelta(days=1)
+    held = [(hour(0), json.dumps(node("d")).encode()), (hour(1), b"{}"), (early, b"{}")]
+    _, bad, waiting = inbox.put_together([(Attempt("d", "Node", at), inbox.draft([text])) for at, text in held])
+    prepare_each(prepared)
+    for nth in count(1, 3):
+        warehouse = shutil.copytree(prepared, tmp_path / str(nth))
+        process = subprocess.run([sys.executable, "-c", KILLED_LOAD, warehouse, "os", step, str(nth)], check=False)
+        assert rows(warehouse, COUNTS) in (BEFORE, [(5, 4, 3)])
+        load(warehouse)
+        inbox = Warehouse(warehouse).inbox
+        assert (rows(warehouse, COUNTS), inbox.waiting(), list(inbox.aside())) == (
+            [(5, 4, 3)],
+            [waiting.name],
+            [bad.name],
+        )
+        assert list(warehouse.glob("prepared/*")) == []
+        if process.returncode == 0:
+            break
+    assert nth > 5
 
 
 @pytest.mark.parametrize("nth", [1, 2, 9])

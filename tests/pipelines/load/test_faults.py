@@ -9,7 +9,7 @@ import pytest
 from nodeledger.config import Config
 from nodeledger.flatten.objects import Flattener
 from nodeledger.publish import parquet
-from nodeledger.warehouse.inbox import BadEntry
+from nodeledger.warehouse.inbox_file import BadEntry
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.storage import DiskStorage
 from tests.support.nodes import load, node, put, rows

@@ -11,7 +11,7 @@ from nodeledger.config import NO_CONFIG, Cluster, Config
 from nodeledger.load.commit import transact
 from nodeledger.maintain.verify import verify
 from nodeledger.times import now
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.storage import DiskStorage
 from tests.support import model

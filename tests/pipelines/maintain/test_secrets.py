@@ -10,7 +10,7 @@ import nodeledger
 from nodeledger.config import Config, Rule
 from nodeledger.jobs import collect
 from nodeledger.kinds import KINDS
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.location import Warehouse
 from tests.support.events import claim
 from tests.support.faulty import reply

@@ -18,7 +18,7 @@ from nodeledger.maintain import prune as prune_module
 from nodeledger.tables import OF_KINDS
 from nodeledger.times import now
 from nodeledger.warehouse import transaction
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.location import Warehouse
 from tests.support import model
 from tests.support.events import claim, event

@@ -54,11 +54,12 @@ def test_a_run_fans_out_over_the_clusters_found_when_it_starts_and_loads_every_t
     Path("nodeledger.toml").write_text('contexts = ["*"]\nbatch_size = 1')
     result = run("snapshot_fleet", definitions)
     assert result.success
-    assert sum("snapshot_clusters[" in event.step_key for event in result.get_step_success_events()) == 2
+    for step in ("snapshot_clusters[", "prepare_group["):
+        assert sum(step in event.step_key for event in result.get_step_success_events()) == 2
     assert rows(warehouse, "select cluster, count(*) from nodes group by 1 order by 1") == [(ARN, 2), ("edge", 1)]
     assets = made(result)
     assert set(assets) == {"inbox", *PUBLIC, *facts()}
-    assert (assets["inbox"]["clusters"], assets["inbox"]["nodes"]) == (2, 3)
+    assert [assets["inbox"][name] for name in ("clusters", "nodes", "prepared_groups")] == [2, 3, 2]
     assert (assets["nodes"]["dagster/row_count"], assets["resources"]["dagster/row_count"]) == (3, 9)
     assert all(column.description for name in facts() for column in assets[name]["dagster/column_schema"].columns)
     assert {name: each.passed for name, each in checks(result).items()} == {

@@ -1,15 +1,22 @@
 """One cluster's time allowance. Socket timeouts are per read, so they cannot keep it."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from nodeledger.extract.api.failure import Failure
 
 T = TypeVar("T")
 _GLANCE = 0.1
+_IDLE_SECONDS = 1
+_idle: list[SimpleQueue[Callable[[], None]]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 class Stopped(Exception):
@@ -56,16 +63,37 @@ class Deadline:
     def run(self, work: Callable[[], T]) -> T:
         """Wait for work that cannot be interrupted, such as a DNS lookup, and leave it behind if it is late."""
         outcome: Future[T] = Future()
-        done = threading.Event()
+        done: SimpleQueue[None] = SimpleQueue()
 
         def attempt() -> None:
             try:
                 outcome.set_result(work())
             except BaseException as error:
                 outcome.set_exception(error)
-            done.set()
+            done.put(None)
 
-        threading.Thread(target=attempt, daemon=True).start()
-        while not done.wait(self.glance()):
-            pass
+        _start(attempt)
+        while not outcome.done():
+            with suppress(Empty):
+                done.get(timeout=self.glance())
         return outcome.result()
+
+
+def _start(work: Callable[[], None]) -> None:
+    """Starting a thread costs a quarter of a small request. Those of a ThreadPoolExecutor would hold up the exit."""
+    try:
+        tasks = _idle.pop()
+    except IndexError:
+        tasks = SimpleQueue()
+        threading.Thread(target=_serve, args=[tasks], daemon=True).start()
+    tasks.put(work)
+
+
+def _serve(tasks: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        try:
+            tasks.get(timeout=_IDLE_SECONDS)()
+            _idle.append(tasks)
+        except Empty:
+            with suppress(ValueError):  # It was chosen just now.
+                return _idle.remove(tasks)

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from nodeledger.text import storable
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import Attempt
 
 ErrorClass = Literal[
     "config",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from nodeledger.kinds import KINDS
 from nodeledger.times import rfc3339
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import Attempt
 
 _NAMES_SHOWN = 8
 _PARTICULAR = re.compile(r"https?://\S+|(?<!HTTP )(?<!\S)\S*\d\S*")

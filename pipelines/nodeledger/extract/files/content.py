@@ -15,7 +15,7 @@ from typing import IO
 from nodeledger.extract.files.refusals import CUT, MAX_BYTES, SAVE_AGAIN, NotData, Refused, check_expansion, over_limit
 
 Content = bytes | mmap.mmap
-"""A mapping lasts, with its pages, until the last document that points into it is dropped."""
+"""A mapping lasts until the last document that points into it is dropped. Writing to it does not change the file."""
 
 _CHUNK = 1 << 20
 _SMALL = 16 << 20  # A mapping holds a descriptor, and a folder may have thousands of files.
@@ -57,6 +57,12 @@ def as_utf8(file: IO[bytes]) -> Content:
         raise Refused(f"it is cut off, or is not valid {encoding.upper()}. {SAVE_AGAIN}") from None
 
 
+def release(content: Content) -> None:
+    """Give back the memory of a mapping's pages, which are read again when they are next used."""
+    if isinstance(content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        content.madvise(mmap.MADV_DONTNEED)
+
+
 def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(_CHUNK), b"")
 
@@ -95,4 +101,4 @@ def _spooled(chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
 
 
 def _view(file: IO[bytes]) -> Content:
-    return file.read() if size_of(file) <= _SMALL else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return file.read() if size_of(file) <= _SMALL else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 from nodeledger.extract.files.content import Content
+from nodeledger.extract.files.parts import leading_items
 from nodeledger.extract.files.refusals import (
     CUT,
     MAX_OBJECT_BYTES,
@@ -80,7 +82,7 @@ def split(content: Content, *, timed: bool) -> Iterator[tuple[Head, Raw]]:
     else:
         try:
             try:
-                lists = _lists(content)
+                lists = _in_parts(content) or _lists(content)
             except msgspec.ValidationError:
                 values = _values(content)
             else:
@@ -95,6 +97,18 @@ def split(content: Content, *, timed: bool) -> Iterator[tuple[Head, Raw]]:
             else:
                 raise Refused(f"{error}. {SAVE_AGAIN}") from None
     return ((head_of(value, timed=timed), value) for value in values)
+
+
+def _in_parts(content: Content) -> list[_List] | None:
+    """None for anything but one large and well-formed list."""
+    if isinstance(content, bytes) or not (leading := leading_items(content)):
+        return None
+    with suppress(msgspec.DecodeError):
+        whole = msgspec.json.decode(leading[1], type=_List)
+        if whole.items and bytes(whole.items[0]) == b"0":
+            whole.items[:1] = leading[0]
+            return [whole]
+    return None
 
 
 def log_lines(content: Content) -> Iterator[Raw | None]:

@@ -11,15 +11,16 @@ import msgspec
 from msgspec import UNSET, Raw
 from xxhash import xxh3_128_hexdigest
 
-from nodeledger.extract.files.content import Content
+from nodeledger.extract.files.content import Content, release
 from nodeledger.extract.files.documents import Head, Metadata, TimedHead, head_of, log_lines, split
 from nodeledger.extract.files.refusals import CUT, MAX_OBJECT_BYTES, SAVE_AGAIN, Refused, over_limit
-from nodeledger.kind import Kind
+from nodeledger.kind import Json, Kind
 from nodeledger.kinds import KINDS, PRIMARY
 
 NAMELESS = "documents that name no kind"
 _EVENTS = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR")
 _UNREADABLE = (Refused, UnicodeError, msgspec.DecodeError, RecursionError)
+_ITEMS_IN_MEMORY = 1000
 _NO_LIST = Head()
 _NO_METADATA = Metadata()
 
@@ -74,7 +75,7 @@ class Objects:
 def read_objects(content: Content, kinds: Collection[str], *, timed: bool, presumed: Kind | None = None) -> Objects:
     """Read these kinds. `timed` also collects the objects' times. An object that names no kind is a `presumed`."""
     try:
-        reader = _Reader(kinds, timed, presumed)
+        reader = _Reader(content, kinds, timed, presumed)
         for head, document in split(content, timed=timed):
             reader.take(head, document, _NO_LIST)
         return reader.finish()
@@ -87,7 +88,7 @@ def read_objects(content: Content, kinds: Collection[str], *, timed: bool, presu
 
 def _read_log(content: Content, kinds: Collection[str], timed: bool) -> Objects:
     """A log has plain lines too, and may be cut anywhere. That is harmless only to kinds whose absence ends nothing."""
-    reader = _Reader([name for name in kinds if KINDS[name].is_append_only], timed, None)
+    reader = _Reader(content, [name for name in kinds if KINDS[name].is_append_only], timed, None)
     for line in log_lines(content):
         if line is None:
             reader.spoiled += 1
@@ -102,10 +103,11 @@ def _read_log(content: Content, kinds: Collection[str], timed: bool) -> Objects:
 
 
 class _Reader:
-    def __init__(self, kinds: Collection[str], timed: bool, presumed: Kind | None) -> None:
-        self._kinds, self._timed, self._presumed = kinds, timed, presumed
+    def __init__(self, content: Content, kinds: Collection[str], timed: bool, presumed: Kind | None) -> None:
+        self._content, self._kinds, self._timed, self._presumed = content, kinds, timed, presumed
         self._with_history = [KINDS[name].api_kind for name in kinds if not KINDS[name].is_append_only]
         self._found = Objects()
+        self._collected: dict[tuple[str, str | None], str] = {}
         self._kindless: list[tuple[Head, Raw, Head, str | None]] = []
         self._watch_error: str | None = None
         self._began_late = False
@@ -161,8 +163,28 @@ class _Reader:
             self._note_revision(metadata)
         if (metadata.continue_token or metadata.remaining_item_count) and (not name or name in self._with_history):
             self._found.doubts.append("it has a continue token, so it is one page of a longer list")
-        for item in head.items or ():
-            self.take(head_of(item, timed=self._timed), item, head)
+        last = _NO_LIST
+        for number, item in enumerate(head.items or (), 1):
+            if not self._take_like(last, item, head):
+                self.take(last := head_of(item, timed=self._timed), item, head)
+            if not number % _ITEMS_IN_MEMORY:
+                release(self._content)
+
+    def _take_like(self, last: Head, item: Raw, within: Head) -> bool:
+        """Take an item in one pass, if it is of the same kind as the one before it and that has an allow list."""
+        name = self._collected.get((last.kind or _item_kind(within), last.api_version or within.api_version))
+        if not name or not (kind := KINDS[name]).allow or kind.is_append_only or last is _NO_LIST:
+            return False
+        try:
+            allowed = kind.allowed(item)
+            found = allowed["metadata"]
+            metadata = Metadata(found["name"], found.get("namespace"), found.get("uid"))
+        except (msgspec.ValidationError, KeyError, TypeError):
+            return False
+        if (allowed.get("kind"), allowed.get("apiVersion")) != (last.kind, last.api_version):
+            return False
+        self._keep(name, Head(metadata=metadata), item, within, None, allowed)
+        return True
 
     def _take_event(self, event: Head) -> None:
         head = head_of(event.object, timed=self._timed)
@@ -197,11 +219,13 @@ class _Reader:
 
     def _known(self, name: str, api_version: str | None) -> str | None:
         """Other groups have a Node or a NodePool too. A NodePool that names no group could be anyone's."""
+        if found := self._collected.get((name, api_version)):
+            return found
         group = (api_version or "").rpartition("/")[0]
         for kind in KINDS.values():
             is_in_group = group in (kind.group, *kind.other_groups) or not (api_version or kind.has_common_name)
             if name == kind.api_kind and is_in_group:
-                return kind.name if self._is_collected(kind) else None
+                return self._collected.setdefault((name, api_version), kind.name) if self._is_collected(kind) else None
         letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKC", name))).lower()
         for kind in KINDS.values():  # Passing over a misspelled Node would count it as deleted.
             if (letters, group) == (kind.api_kind.lower(), kind.group) and kind.api_kind in self._with_history:
@@ -215,7 +239,9 @@ class _Reader:
             self._found.uncollected.add(kind.name)
         return kind.name in self._kinds
 
-    def _keep(self, kind: str, head: Head, document: Raw, within: Head, event: str | None) -> None:
+    def _keep(
+        self, kind: str, head: Head, document: Raw, within: Head, event: str | None, allowed: Json | None = None
+    ) -> None:
         objects = self._found.kinds.setdefault(kind, {})
         if KINDS[kind].is_append_only:
             self._keep_sighting(KINDS[kind], head, document)
@@ -225,7 +251,8 @@ class _Reader:
             self._found.listed.add(kind)
         if KINDS[kind].is_primary:
             self._note_node(name, head)
-        key, kept = str((head.metadata or _NO_METADATA).uid or name), KINDS[kind].extract(document)
+        key = str((head.metadata or _NO_METADATA).uid or name)
+        kept = KINDS[kind].selected(allowed) if allowed else KINDS[kind].extract(document)
         if kept is None:
             objects.pop(key, None)
             return
@@ -288,8 +315,8 @@ def _checked_name(kind: str, head: Head, document: Raw, number: int) -> str:
     name = f"{metadata.namespace}/{metadata.name}" if metadata.namespace else str(metadata.name)
     if len(document) > MAX_OBJECT_BYTES:
         raise over_limit(f'the {kind} "{name}"', MAX_OBJECT_BYTES)
-    if not (text := bytes(document)).isascii():
-        text.decode()  # Splitting does not check the text inside strings.
+    if not (KINDS[kind].allow or (text := bytes(document)).isascii()):
+        text.decode()  # Splitting does not check the text inside strings. Reading the allowed fields does.
     return name
 
 

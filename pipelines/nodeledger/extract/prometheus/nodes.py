@@ -12,7 +12,7 @@ from nodeledger.extract.prometheus.series import NODE_INFO, Facts, Unclear, by_m
 from nodeledger.flatten.policy import KeyLists
 from nodeledger.kind import Json
 from nodeledger.times import rfc3339
-from nodeledger.warehouse.inbox import BACKFILL
+from nodeledger.warehouse.attempt import BACKFILL
 
 
 @dataclass

@@ -4,22 +4,25 @@ import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import zstandard
+from msgspec.structs import replace
 
 from nodeledger.extract.api.clock import TOLERANCE
 from nodeledger.extract.api.failure import Failure
 from nodeledger.extract.api.listing import Facts, Metadata
 from nodeledger.kind import Kind
-from nodeledger.warehouse.inbox import Attempt
+from nodeledger.warehouse.attempt import WATCH, Attempt, Increment
 
 MAX_BACKLOG_BYTES = 32 << 20
 """What one cache may hold for snapshots that are not written yet, beside the objects that the cluster has now."""
 _OVERHEAD_BYTES = 400
+_REFERENCE_BYTES = 8
 _INSTANT = timedelta(microseconds=1)
+_GATHERING, _BUSY_GATHERING = timedelta(seconds=1), timedelta(seconds=5)
+"""Changes that are this close to the first of them share a snapshot, so none is dated later than that."""
 
 
 class Held(NamedTuple):
@@ -33,16 +36,11 @@ class Due(NamedTuple):
 
     attempt: Attempt
     objects: list[Held]
+    size: int
+    """The memory that it keeps in use."""
 
     def documents(self) -> Iterator[bytes]:
         return (zstandard.decompress(held.compressed) for held in self.objects)
-
-
-@dataclass
-class _Queued:
-    attempt: Attempt
-    objects: dict[Metadata, Held | None] = field(default_factory=dict)
-    """What the cache needs to give this snapshot later."""
 
 
 class Cache(ABC):
@@ -51,13 +49,17 @@ class Cache(ABC):
     def __init__(self, cluster: str, kind: Kind) -> None:
         self.cluster, self.kind = cluster, kind
         self._lock = threading.Lock()
-        self._queue: deque[_Queued] = deque()
+        self._queue: deque[Due] = deque()
         self._backlog_bytes = 0
+        self._unwritten: dict[Metadata, Held] = {}
+        """The objects that are new or have changed since the last snapshot that was queued."""
         self._facts = Facts()
-        self._changed_at: datetime | None = None
-        """None while the newest snapshot that was queued says all that is known."""
+        self._changed: tuple[datetime, datetime] | None = None
+        """The first and last change since then. None while that snapshot says all that is known."""
         self._queued_at = datetime.min.replace(tzinfo=UTC)
         self._written: Attempt | None = None
+        self._base_at: datetime | None = None
+        """The time of the snapshot that the next can be an increment of."""
 
     @property
     def is_full(self) -> bool:
@@ -74,7 +76,8 @@ class Cache(ABC):
     def listed(self, objects: list[Held], at: datetime, facts: Facts) -> None:
         with self._lock:
             self._replace(objects)
-            self._facts, self._changed_at = facts, at
+            self._facts, self._base_at = facts, None
+            self._note_change(at)
 
     def saw(self, held: Held, at: datetime, *, is_deleted: bool) -> None:
         """A deletion comes with the object's last state."""
@@ -91,41 +94,54 @@ class Cache(ABC):
     def resumed(self, at: datetime) -> None:
         """A stream has gone on after a failure, which the ledger must show even if nothing changed."""
         with self._lock:
-            self._changed_at = at
+            self._note_change(at)
 
     def failed(self, failure: Failure, at: datetime) -> None:
         with self._lock:
             self._queue_changes()
-            self._append(failure.recorded(self._attempt(at, Facts())))
+            self._append(failure.recorded(self._attempt(at, Facts())), [])
 
-    def due(self) -> Iterator[Due]:
-        """The snapshots up to this moment, oldest first. Each is given again until the next has been asked for."""
+    def start_afresh(self, at: datetime) -> None:
+        """Give every object with the next snapshot, since the warehouse lacks an earlier one."""
         with self._lock:
             self._queue_changes()
-            count = len(self._queue)
-        for _ in range(count):
-            with self._lock:
-                attempt = self._queue[0].attempt
-                due = Due(attempt, self._oldest() if attempt.status == "ok" else [])
-            yield due
-            with self._lock:
-                written, self._written = self._queue.popleft(), attempt
-                self._backlog_bytes -= _OVERHEAD_BYTES + sum(map(_size, written.objects.values()))
+            self._base_at = None
+            if (last := self._queue[-1].attempt if self._queue else self._written) and last.status == "ok":
+                self._note_change(at)
+
+    def due(self) -> list[Due]:
+        """The snapshots up to this moment, oldest first. They are given again until they are `written`."""
+        with self._lock:
+            self._queue_changes()
+            return list(self._queue)
+
+    def written(self, count: int) -> None:
+        with self._lock:
+            for _ in range(count):
+                due = self._queue.popleft()
+                self._written, self._backlog_bytes = due.attempt, self._backlog_bytes - due.size
+
+    def _note_change(self, at: datetime) -> None:
+        self._changed = self._changed[0] if self._changed else at, at
+
+    def _hold(self, held: Held) -> None:
+        self._backlog_bytes += _size(held) - _size(self._unwritten.get(held.key))
+        self._unwritten[held.key] = held
 
     def _queue_changes(self) -> None:
-        if self._changed_at:
-            self._on_queued(self._append(self._attempt(self._changed_at, self._facts)))
-            self._changed_at = None
+        if self._changed:
+            self._append(*self._snapshot(self._attempt(self._changed[1], self._facts)))
+            self._changed = None
 
-    def _append(self, attempt: Attempt) -> _Queued:
-        self._queue.append(_Queued(attempt))
-        self._backlog_bytes += _OVERHEAD_BYTES
-        return self._queue[-1]
+    def _append(self, attempt: Attempt, objects: list[Held]) -> None:
+        own = _OVERHEAD_BYTES + _REFERENCE_BYTES * len(objects)
+        self._queue.append(Due(attempt, objects, own + sum(map(_size, self._unwritten.values()))))
+        self._backlog_bytes, self._unwritten = self._backlog_bytes + own, {}
 
     def _attempt(self, at: datetime, facts: Facts) -> Attempt:
         # Times keep the snapshots in order, but a clock that was far ahead and is set right must not hold them back.
         self._queued_at = at if self._queued_at - at > TOLERANCE else max(at, self._queued_at + _INSTANT)
-        return Attempt(self.cluster, self.kind.name, self._queued_at, source="watch", **facts._asdict())
+        return Attempt(self.cluster, self.kind.name, self._queued_at, source=WATCH, **facts._asdict())
 
     @abstractmethod
     def _replace(self, objects: list[Held]) -> None: ...
@@ -137,76 +153,62 @@ class Cache(ABC):
     def _remove(self, key: Metadata, at: datetime) -> None: ...
 
     @abstractmethod
-    def _on_queued(self, queued: _Queued) -> None: ...
-
-    @abstractmethod
-    def _oldest(self) -> list[Held]:
-        """The objects of the first snapshot in the queue."""
+    def _snapshot(self, attempt: Attempt) -> tuple[Attempt, list[Held]]:
+        """What is to be written for the changes so far."""
 
 
 class StateCache(Cache):
-    """For a kind with history. Each snapshot is a state that the cluster had.
+    """For a kind with history. Each snapshot is a state that the cluster had, and each state of an object is in one.
 
-    Before an object goes whose last state is in no snapshot, one is queued, unless the kind is busy. A queued snapshot
-    holds only the old values of what changed after it, so a long queue costs no more than the changes.
+    A list is written whole, and what follows it as increments.
     """
 
     def __init__(self, cluster: str, kind: Kind) -> None:
         super().__init__(cluster, kind)
         self._objects: dict[Metadata, Held] = {}
-        self._unwritten: set[Metadata] = set()
+        self._gone: list[str] = []
+        self._listed: set[Metadata] = set()
+        """The objects of a list that is not queued yet."""
 
     def _replace(self, objects: list[Held]) -> None:
-        keys = {held.key for held in objects}
-        gone = [held.key for held in self._objects.values() if held.key not in keys]
-        if any(_name(key) in self._unwritten for key in gone):
-            self._queue_changes()
-        for key in gone:
-            self._store(_name(key), None)
+        self._queue_changes()
+        had, self._objects, self._listed = self._objects, {}, {held.key for held in objects}
         for held in objects:
-            self._store(_name(held.key), held)
+            before = had.get(_name(held.key))
+            if before and before[:2] == held[:2]:
+                held = before  # A list that waits to be written then shares it.
+            elif self._queue:
+                self._hold(held)
+            self._objects[_name(held.key)] = held
 
     def _set(self, held: Held, at: datetime) -> None:
-        if (before := self._objects.get(_name(held.key))) and before.key != held.key:
+        before = self._objects.get(_name(held.key))
+        if before and before.key != held.key:
             self._remove(before.key, at)
-        if self._store(_name(held.key), held):
-            self._changed_at = at
+        if not before or before[:2] != held[:2]:
+            self._before_change(held.key, at)
+            self._objects[_name(held.key)] = held
+            self._hold(held)
 
     def _remove(self, key: Metadata, at: datetime) -> None:
         if (held := self._objects.get(_name(key))) and held.key == key:
-            if _name(key) in self._unwritten:
-                self._queue_changes()
-            self._store(_name(key), None)
-            self._changed_at = at
+            self._before_change(key, at)
+            del self._objects[_name(key)]
+            self._gone.append(key.uid or self.kind.stand_in(key.namespace, key.name))
 
-    def _store(self, name: Metadata, held: Held | None) -> bool:
-        """Return whether the content changed."""
-        before = self._objects.get(name)
-        if held:
-            self._objects[name] = held
-        else:
-            del self._objects[name]
-        if before and held and before.fingerprint == held.fingerprint:
-            return False
-        if held and not self.kind.is_busy:
-            self._unwritten.add(name)
-        if self._queue:
-            old = self._queue[-1].objects
-            if name not in old:
-                old[name] = before
-                self._backlog_bytes += _size(before)
-            elif old[name] is held is None:  # It came and went.
-                self._backlog_bytes -= _size(old.pop(name))
-        return True
+    def _before_change(self, key: Metadata, at: datetime) -> None:
+        gathering = _BUSY_GATHERING if self.kind.is_busy else _GATHERING
+        if key in self._unwritten or key in self._listed or (self._changed and at - self._changed[0] >= gathering):
+            self._queue_changes()
+        self._note_change(at)
 
-    def _on_queued(self, queued: _Queued) -> None:
-        self._unwritten = set()
-
-    def _oldest(self) -> list[Held]:
-        state: dict[Metadata, Held | None] = dict(self._objects)
-        for queued in reversed(self._queue):
-            state |= queued.objects
-        return list(filter(None, state.values()))
+    def _snapshot(self, attempt: Attempt) -> tuple[Attempt, list[Held]]:
+        base_at, gone = self._base_at, tuple(self._gone)
+        self._base_at, self._gone, self._listed = attempt.taken_at, [], set()
+        if base_at is None or base_at >= attempt.taken_at:
+            return attempt, list(self._objects.values())
+        increment = Increment(base_at, len(self._unwritten), gone)
+        return replace(attempt, object_count=len(self._objects), increment=increment), list(self._unwritten.values())
 
 
 class SightingCache(Cache):
@@ -215,33 +217,24 @@ class SightingCache(Cache):
     def __init__(self, cluster: str, kind: Kind) -> None:
         super().__init__(cluster, kind)
         self._fingerprints: dict[Metadata, str] = {}
-        self._unwritten: dict[Metadata, Held | None] = {}
 
     def _replace(self, objects: list[Held]) -> None:
         for held in objects:
-            self._note(held)
+            if self._fingerprints.get(held.key) != held.fingerprint:
+                self._hold(held)
         self._fingerprints = {held.key: held.fingerprint for held in objects}
 
     def _set(self, held: Held, at: datetime) -> None:
-        if self._note(held):
-            self._changed_at = at
+        if self._fingerprints.get(held.key) != held.fingerprint:
+            self._fingerprints[held.key] = held.fingerprint
+            self._hold(held)
+            self._note_change(at)
 
     def _remove(self, key: Metadata, at: datetime) -> None:
         self._fingerprints.pop(key, None)
 
-    def _note(self, held: Held) -> bool:
-        """Return whether it is a new sighting."""
-        if self._fingerprints.get(held.key) == held.fingerprint:
-            return False
-        self._backlog_bytes += _size(held) - (_size(self._unwritten[held.key]) if held.key in self._unwritten else 0)
-        self._fingerprints[held.key], self._unwritten[held.key] = held.fingerprint, held
-        return True
-
-    def _on_queued(self, queued: _Queued) -> None:
-        queued.objects, self._unwritten = self._unwritten, {}
-
-    def _oldest(self) -> list[Held]:
-        return list(filter(None, self._queue[0].objects.values()))
+    def _snapshot(self, attempt: Attempt) -> tuple[Attempt, list[Held]]:
+        return attempt, list(self._unwritten.values())
 
 
 def cache_for(cluster: str, kind: Kind) -> Cache:
@@ -254,4 +247,4 @@ def _name(key: Metadata) -> Metadata:
 
 
 def _size(held: Held | None) -> int:
-    return _OVERHEAD_BYTES + (len(held.compressed) if held else 0)
+    return _OVERHEAD_BYTES + len(held.compressed) if held else 0

@@ -1,4 +1,4 @@
-"""Following many clusters, and writing ordinary snapshots to the inbox at a bounded rate."""
+"""Following many clusters, and writing their snapshots to the inbox at a bounded rate."""
 
 import threading
 import time
@@ -20,10 +20,12 @@ from nodeledger.extract.api.targets import Target
 from nodeledger.extract.watch.cache import Cache, cache_for
 from nodeledger.extract.watch.follow import Fingerprint, Follower, Following
 from nodeledger.kinds import KINDS
+from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.confirmations import Confirmation
-from nodeledger.warehouse.inbox import Attempt, Entry, Inbox
+from nodeledger.warehouse.inbox import Entry, Inbox
 
 _ROUND_SECONDS = 1.0
+_SNAPSHOTS_IN_FILE = 100
 
 
 @dataclass
@@ -33,13 +35,16 @@ class _Writer:
     not_before: float = 0
 
     def write(self, inbox: Inbox, interval: float) -> Iterator[Entry]:
-        """A snapshot that the inbox refuses is kept, and is the next to be written."""
-        for due in self.cache.due():
+        """Snapshots that the inbox refuses are kept, and are the next to be written."""
+        waiting = self.cache.due()
+        for start in range(0, len(waiting), _SNAPSHOTS_IN_FILE):
             self.not_before = time.monotonic() + interval
-            entry = inbox.put(due.attempt, due.documents())
-            if entry.attempt.status == "failed":  # The list that ends an outage need not wait.
+            together = waiting[start : start + _SNAPSHOTS_IN_FILE]
+            entries = inbox.put_together([(due.attempt, inbox.draft(due.documents())) for due in together])
+            self.cache.written(len(entries))
+            if entries[-1].attempt.status == "failed":  # The list that ends an outage need not wait.
                 self.not_before = 0
-            yield entry
+            yield from entries
 
 
 def watch(
@@ -48,6 +53,7 @@ def watch(
     config: Config,
     fingerprint: Fingerprint,
     stop: threading.Event,
+    broken: set[tuple[str, str]],
     *,
     interval: float,
     resync: float,
@@ -56,6 +62,7 @@ def watch(
     """Yield what was written, about once a second. When `stop` is set, write all that is pending, and end.
 
     A kind in a cluster has its snapshots written once in `interval` seconds, and is listed afresh every `resync`.
+    Between rounds, the caller adds to `broken` each cluster and kind whose increments could not be loaded.
     """
     polling: deque[tuple[Cache, Failure]] = deque()
     crashes: list[Exception] = []
@@ -83,7 +90,12 @@ def watch(
     try:
         for thread in threads:
             thread.start()
-        yield from _rounds(writers, inbox, interval, polling, lambda: stop.is_set() or bool(crashes))
+        for written in _rounds(writers, inbox, interval, polling, lambda: stop.is_set() or bool(crashes)):
+            yield written
+            for writer in writers:
+                if (writer.cache.cluster, writer.cache.kind.name) in broken:
+                    writer.cache.start_afresh(writer.clock.now())
+            broken.clear()
     finally:
         ending.set()
         logins.plugins.wait()  # The threads are not joined: one that is blocked on a stream ends with the stream.

@@ -15,11 +15,12 @@ from nodeledger.config import Config
 from nodeledger.extract.watch import cache, follow
 from nodeledger.jobs import collect
 from nodeledger.kinds import KINDS
+from nodeledger.maintain.forget import forget
 from nodeledger.warehouse.inbox import Inbox
 from nodeledger.warehouse.location import Warehouse
 from tests.support.apiserver import eventually
-from tests.support.faulty import API, names_in, page, plugin, refusal, stream
-from tests.support.nodes import node
+from tests.support.faulty import API, page, plugin, refusal, states_in, stream
+from tests.support.nodes import node, rows
 
 
 def event(change, name, version, **changes):
@@ -32,12 +33,12 @@ def events(*lines, **headers):
     return stream(lambda: lines, **headers)
 
 
+TIMES = "select taken_at from observations"
 GONE = events(b'{"type": "ERROR", "object": {"kind": "Status", "code": 410}}\n')
 
 
 def written():
-    inbox = Warehouse().inbox
-    return [inbox.attempt(name).error_class or names_in(inbox, name) for name in inbox.waiting()]
+    return states_in(Warehouse().inbox)
 
 
 def attempts():
@@ -88,7 +89,7 @@ def test_constant_change_is_written_at_a_bounded_rate(faulty):
     faulty.add("c", page("a"), stream(lambda: (event("ADDED", str(n), n) for n, _ in enumerate(faulty.drip()))))
     started = time.monotonic()
     watch_until(lambda: len(written()) >= 4, interval=0.3)
-    assert len(written()) <= (time.monotonic() - started) / 0.3 + 1
+    assert len(list(Path("warehouse/inbox").glob("*.zip"))) <= (time.monotonic() - started) / 0.3 + 1
 
 
 def test_a_quiet_cluster_is_listed_and_written_now_and_then(faulty):
@@ -112,15 +113,31 @@ def test_a_cluster_that_cannot_be_watched_is_polled_with_one_warning(faulty, bro
 
 def test_a_snapshot_that_a_full_disk_refused_is_written_later(faulty, monkeypatch):
     def full(*_):
-        monkeypatch.setattr(Inbox, "put", put)
+        monkeypatch.setattr(Inbox, "put_together", put)
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    put = Inbox.put
-    monkeypatch.setattr(Inbox, "put", full)
+    put = Inbox.put_together
+    monkeypatch.setattr(Inbox, "put_together", full)
     faulty.add("c", page("a"), faulty.hang)
     (warning,) = watch_until(written)
     assert "No space left" in warning
     assert written() == [["a"]]
+
+
+def test_a_watch_whose_increment_has_no_base_starts_afresh_and_leaves_no_false_state(faulty):
+    def after_the_base_is_forgotten():
+        [(base,)] = eventually(lambda: Path("warehouse/status/published.json").exists() and rows(None, TIMES))
+        forget(None, "c", base)
+        yield event("ADDED", "b", 2)
+        faulty.closing.wait()
+
+    def has_loaded_both():
+        return Path("warehouse/manifest.json").exists() and len(rows(None, "from nodes")) == 2
+
+    faulty.add("c", page("a"), stream(after_the_base_is_forgotten))
+    watch_until(has_loaded_both, load=True)
+    assert rows(None, "select object_count from observations") == [(2,)]
+    assert [attempt.increment.changed for attempt in attempts()] == [1]
 
 
 def test_it_returns_only_when_its_login_commands_have_been_ended(faulty, monkeypatch):
