@@ -79,9 +79,14 @@ class Loader:
     def record_gaps(self, entries: list[Entry]) -> None:
         """For increments that are given up on. Of each cluster and kind, the first says when the gap began."""
         firsts = {(each.cluster, each.kind): each for _, each in sorted(entries, key=_time, reverse=True)}
-        gaps = admission.place(self._tx, [Entry("", increments.gap_before(each)) for each in firsts.values()])
-        new = [gap.entry.attempt for gap in gaps if gap.stored_status is None]
-        record(self._tx, [(gap, Receipt()) for gap in new if not admission.out_of_reach(self._tx.manifest, gap)])
+        tx = self._tx
+        gaps = admission.place(tx, [Entry("", increments.gap_before(each)) for each in firsts.values()])
+        new = [
+            gap for gap in gaps if not gap.stored_status and not admission.out_of_reach(tx.manifest, gap.entry.attempt)
+        ]
+        record(tx, [(gap.entry.attempt, Receipt()) for gap in new])
+        if any(gap.next_at for gap in new):
+            tx.mark_correction()
 
     def _load(self, entries: list[Entry]) -> list[Entry]:
         identities = admission.Identities(self._tx, entries)

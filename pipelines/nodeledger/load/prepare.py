@@ -71,8 +71,8 @@ def _prepare(tx: Transaction, group: Group) -> None:
     if touched := {(name.split("/")[1], objects) for name, (_, objects) in tx.lineage.items()}:
         each = (f"select {literal(table)} as table_name, cluster, object from {objects}" for table, objects in touched)
         added[TOUCHED] = [tx.write(tx.connection, TOUCHED, " union all ".join(each), "current")]
-    for file in (file for files in dropped.values() for file in files if file.rows):
-        tx.check(file)
+    for file in (file for files in dropped.values() for file in files if file.span != "current"):
+        tx.check(file)  # As a commit would. Current files are checked when they are read.
 
     names = {file: f"{stem}-{number}.parquet" for number, file in enumerate(f for fs in added.values() for f in fs)}
     store_side_by_side(tx.warehouse.storage, {name: tx.path_of(file) for file, name in names.items()})

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from subprocess import DEVNULL, PIPE
 
 import msgspec
 
@@ -35,12 +36,16 @@ def prepare_all(warehouse: Warehouse, config: Config, groups: list[Group]) -> li
     settings = None if config is NO_CONFIG else Config(**{name: getattr(config, name) for name in _READ_SETTINGS})
     command = [sys.executable, "-P", "-m", __name__]
     with ThreadPoolExecutor(len(groups)) as pool, ExitStack() as running:
-        outcomes = []
+        outcomes, failures = [], list[str | None]()
         for group in groups[1:]:
-            worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-            running.callback(worker.kill)  # After Ctrl-C, nothing waits for it.
-            outcomes.append(pool.submit(_run, worker, _Task(location, settings, group, threads)))
-        failures = [prepare(warehouse, config, groups[0], threads=threads), *(each.result() for each in outcomes)]
+            try:
+                worker = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+            except OSError as error:
+                failures.append(f"no worker can be started ({error.strerror})")
+            else:
+                running.callback(worker.kill)  # After Ctrl-C, nothing waits for it.
+                outcomes.append(pool.submit(_run, worker, _Task(location, settings, group, threads)))
+        failures += [prepare(warehouse, config, groups[0], threads=threads), *(each.result() for each in outcomes)]
     return [describe_failure(cause) for cause in dict.fromkeys(failures) if cause]
 
 

@@ -46,8 +46,8 @@ def test_a_node_that_lives_one_second_is_caught_and_sigterm_flushes_it(apiserver
         apiserver.delete(f"{NODES}/brief")
         apiserver.delete(EVENTS)
         time.sleep(0.5)
-    found = rows(warehouse, "select node_name, labels['seen'], valid_to is null from nodes_history order by 1")
-    assert found == [("brief", "last", False), ("steady", None, True)]
+    found = rows(warehouse, "select node_name, labels['seen'], valid_to is null from nodes_history order by 1, 2")
+    assert found == [("brief", "last", False), ("brief", None, False), ("steady", None, True)]
     assert rows(warehouse, "select reason from kube_events") == [("SpotInterrupted",)]
     assert rows(warehouse, "select distinct source, status from snapshots") == [("watch", "ok")]
 
@@ -86,7 +86,6 @@ def test_a_scale_down_adds_its_changes_to_the_inbox_and_not_a_list_for_each_node
             apiserver.delete(f"{NODES}/{name}")
             time.sleep(0.05)
         eventually(lambda: len(written()[-1]) == 240)
-    print("lists", size() / one_list - 1)
     assert size() - one_list < 3 * one_list
     load(warehouse)
     assert rows(warehouse, "select count(*), count(valid_to) from nodes_history where unschedulable") == [(60, 60)]

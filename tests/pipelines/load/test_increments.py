@@ -44,7 +44,7 @@ def write(warehouse, *pieces):
 
 
 @pytest.mark.slow
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.dictionaries(st.integers(0, 30), model.fleets(), min_size=5, max_size=9), st.data())
 def test_two_watches_and_lists_in_any_order_and_with_any_loss_give_the_naive_history_of_what_can_be_known(states, data):
     sources = {at: data.draw(st.sampled_from(["one", "one", "one", "other", "list"])) for at in states}

@@ -34,12 +34,12 @@ class Fleet:
             put(self.warehouse, cluster, at, documents)
             self.snapshots[cluster, at] = documents
 
-    def check(self, scrubbed=()):
+    def check(self):
         warehouse = Warehouse(self.warehouse)
-        model.assert_history(warehouse, self.snapshots, scrubbed)
+        model.assert_history(warehouse, self.snapshots)
         if folder := warehouse.storage.folder:
             with duckdb.connect(folder / "nodeledger.duckdb", read_only=True) as copy:
-                assert model.stored_history(copy, "nodes") == model.expected_history(self.snapshots, "nodes", scrubbed)
+                assert model.stored_history(copy, "nodes") == model.expected_history(self.snapshots, "nodes")
         assert (nodeledger.verify(warehouse), warehouse.inbox.everything(), prepared.names(warehouse.storage)) == (
             [],
             [],
