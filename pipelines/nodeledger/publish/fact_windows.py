@@ -142,11 +142,16 @@ class Windows:
         self._marks += [
             replace(
                 mark,
-                since=min(since or END, mark.since),
+                since=min(max(since or END, self._earliest_reach(mark)), mark.since),
                 through=mark.through and max(through or BEGINNING, mark.through),
             )
             for mark, since, through in self._reached(name, is_chosen, *given)
         ]
+
+    def _earliest_reach(self, mark: Outdated) -> datetime:
+        """A node may be far older than its cluster's record, and counts for no time before that."""
+        is_bounded = mark.cluster in self.records and not mark.is_correction
+        return self.records[mark.cluster or ""].first_at if is_bounded else BEGINNING
 
     def _reached(
         self, name: str, is_chosen: Callable[[Outdated], bool], *given: str
