@@ -15,7 +15,7 @@ from typing import IO
 from nodeledger.extract.files.refusals import CUT, MAX_BYTES, SAVE_AGAIN, NotData, Refused, check_expansion, over_limit
 
 Content = bytes | mmap.mmap
-"""A mapping lasts until the last document that points into it is dropped. Writing to it does not change the file."""
+"""A mapping lasts until the last document that points into it is dropped."""
 
 _CHUNK = 1 << 20
 _SMALL = 16 << 20  # A mapping holds a descriptor, and a folder may have thousands of files.
@@ -101,4 +101,4 @@ def _spooled(chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
 
 
 def _view(file: IO[bytes]) -> Content:
-    return file.read() if size_of(file) <= _SMALL else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    return file.read() if size_of(file) <= _SMALL else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

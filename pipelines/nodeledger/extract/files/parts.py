@@ -2,6 +2,7 @@
 
 import mmap
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import msgspec
@@ -9,7 +10,7 @@ from msgspec import Raw
 
 from nodeledger.extract.files.content import release
 
-PART_BYTES = 8 << 20
+PART_BYTES = 4 << 20
 _MOST_GUESSES = 64
 _START = re.compile(rb'(\s*+\{.{0,4096}?"items"\s*+:\s*+)\[\s*+(\{\s*+"[^"]{1,64}")', re.DOTALL)
 _items = msgspec.json.Decoder(list[Raw]).decode
@@ -35,15 +36,22 @@ def leading_items(content: mmap.mmap) -> tuple[list[Raw], bytes] | None:
 
 
 def _part(content: mmap.mmap, begin: int, following: re.Pattern[bytes]) -> tuple[list[Raw], int] | None:
-    end, first = begin + PART_BYTES, content[begin]
+    """The items after the bracket or comma at `begin`, and the place of the comma that follows them."""
+    end, view = begin + PART_BYTES, memoryview(content)
     for _ in range(_MOST_GUESSES):
         if not (comma := following.search(content, end + 1, begin + 2 * PART_BYTES)):
             break
         end = comma.start()
-        content[begin], content[end] = b"[]"
-        try:
-            with suppress(msgspec.DecodeError):
-                return _items(memoryview(content)[begin : end + 1]), end
-        finally:
-            content[begin], content[end] = first, ord(",")
+        with suppress(msgspec.DecodeError):
+            sizes = map(len, _items(b"".join((b"[", view[begin + 1 : end], b"]"))))
+            return list(_located(view, begin + 1, sizes)), end
     return None
+
+
+def _located(view: memoryview, place: int, sizes: Iterable[int]) -> Iterator[Raw]:
+    """The items as they lie in the mapping, so that the copy which was read can go."""
+    for size in sizes:
+        while view[place] in b", \t\r\n":
+            place += 1
+        yield Raw(view[place : place + size])
+        place += size
