@@ -4,6 +4,7 @@ import io
 import json
 import re
 import time
+import threading
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -46,7 +47,7 @@ class ObjectStorage(ABC):
             raise UsageError(f'{location}: a prefix cannot hold "//", a "." or ".." part, or a control character.')
         retries = {"max_retries": 5, "retry_timeout": timedelta(seconds=60)}
         self._options: dict[str, Any] = {"prefix": prefix or None, "retry_config": retries}
-        self._is_probed = False
+        self._is_probed, self._probing = False, threading.Lock()
         with self._plain_errors():
             self._store = self._connect()
 
@@ -170,8 +171,11 @@ class ObjectStorage(ABC):
 
     def _require_conditions(self) -> None:
         """Asked once by each process. An answer kept in the warehouse would follow a copy of it to another store."""
-        if self._is_probed:
-            return
+        with self._probing:
+            if not self._is_probed:
+                self._probe()
+
+    def _probe(self) -> None:
         name = f".probe-{uuid.uuid4().hex}"
         self.put(name, io.BytesIO(b"first"))
         try:
