@@ -12,6 +12,7 @@ from nodeledger.warehouse import catalog
 pytest_plugins = [
     "tests.support.s3",
     "tests.support.apiserver",
+    "tests.support.controllers",
     "tests.support.gcs",
     "tests.support.azure",
     "tests.support.faulty",

@@ -40,6 +40,9 @@ rules:
   - apiGroups: ["resource.k8s.io"]
     resources: [resourceslices]
     verbs: [list, watch]
+  - apiGroups: ["resource.k8s.io"]
+    resources: [resourceclaims]
+    verbs: [list, watch]
   # Its uid tells a rebuilt cluster from the old one.
   - apiGroups: [""]
     resources: [namespaces]

@@ -77,3 +77,8 @@ def _csv_cell(value: Any) -> str:
     guard = "'" if isinstance(value, str) and _FORMULA.match(value) else ""
     text = guard + printable(as_text(value), keep="\t\n")
     return '"' + text.replace('"', '""') + '"' if value in ("", b"") or _NEEDS_QUOTES.search(text) else text
+
+
+def is_near_0_or_1(number: float) -> bool:
+    """Rounding would turn such a rate into none, or such an availability into a perfect one."""
+    return abs(number) < 0.01 or 0.99 < number < 1

@@ -1,8 +1,9 @@
--- A node has not been Ready for the threshold.
+-- A node that has finished booting has not been Ready for the threshold, and that was not planned.
 --
 -- threshold: 5m
 with down as materialized (
-    select cluster, node_uid, node_name, ready_status, created_at from nodes where not ready
+    select cluster, node_uid, node_name, ready_status, created_at from nodes
+    where not ready and (ready_status is null or (cluster, node_uid) in (select cluster, node_uid from urgent_faults()))
 ),
 
 -- A change from False to Unknown moves the condition's own time, and is the same outage.

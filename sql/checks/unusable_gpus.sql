@@ -1,11 +1,10 @@
--- A node that is as old as the threshold has GPUs that no pod can use.
+-- A node that is as old as the threshold has GPUs that no pod can use, and that was not planned.
 --
 -- threshold: 15m
-select
-    cluster, node_name,
-    format('{} physical, {} advertised, {} allocatable', coalesce(physical::varchar, 'unknown'), advertised, allocatable) as detail
+select cluster, node_name, gpu_counts_text(physical, advertised, allocatable) as detail
 from gpu_inventory
 join cluster_cadence using (cluster)
+semi join urgent_faults() using (cluster, node_uid)
 left join (select distinct cluster, node_name, true as is_open from findings where check_name = 'unusable_gpus' and ended_at is null)
     using (cluster, node_name)
 where (status in ('not_allocatable', 'none_advertised') and coalesce(confirmed_at - created_at >= $threshold, true))

@@ -7,7 +7,7 @@ with spans as materialized (
     select
         * exclude (allocatable, cpu_capacity, memory_capacity_bytes),
         row_number() over () as span,
-        allocatable_gpus(allocatable) as gpu_allocatable
+        gpus_in(allocatable, 'device') as gpu_allocatable
     from node_spans(start, stop)
     where not is_virtual
 ),
@@ -21,7 +21,7 @@ offered as materialized (
         node_hours(counted_from, surely_until, possibly_until, since := known_from, until := known_to) as known_hours
     from spans
     join (
-        select *, make_timestamp(unnest(utc_midnights(known_from, known_to)))::date as day from known_pods(start, stop)
+        select *, make_timestamp(unnest(utc_midnights(known_from, known_to)))::date as day from known_periods('Pod', start, stop)
     ) using (cluster, day)
     where periods_overlap(counted_from, possibly_until, known_from, known_to)
 ),

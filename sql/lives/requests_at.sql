@@ -7,7 +7,7 @@ with machines as materialized (
         is_known, moment as counted_from, moment as surely_until, moment as possibly_until, gpu_count,
         cpu_allocatable as cpu_allocatable_hours,
         memory_allocatable_bytes / 2 ** 30 as memory_allocatable_gib_hours,
-        allocatable_gpus(allocatable) as gpu_allocatable_hours
+        gpus_in(allocatable, 'device') as gpu_allocatable_hours
     from nodes_history
     join query_table(clusters_table) using (cluster)
     where not is_virtual and valid_from <= moment and (valid_to is null or valid_to > moment)

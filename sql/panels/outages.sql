@@ -1,24 +1,17 @@
--- Nodes that lost Ready in the same snapshot: those that have not come back, then the largest groups.
---
--- These are the incidents report's episodes. Asking for the seen ones of Ready alone saves a join over all conditions.
-with episodes as materialized (
-    select cluster, node_uid, node_name, started_at, ended_at, ongoing, hours, reasons
-    from condition_episodes_between($start, $stop, only_type := 'Ready')
-    where was_seen and cluster in $clusters
-)
-
+-- The incidents in which nodes were seen not to be Ready: those that have not ended, then the largest.
 select
-    started_at,
-    e.cluster,
-    count(*) as nodes,
+    min(started_at) as started_at,
+    cluster,
+    count(distinct node_uid) as nodes,
     case when not bool_or(ongoing) then max(ended_at) end as ended_at,
     max(hours) as hours,
     list_sort(list_distinct(list(coalesce(zone, 'unknown')))) as zones,
     list_sort(list_distinct(list(coalesce(pool, 'unknown')))) as pools,
     list_sort(list_distinct(flatten(list(reasons)))) as reasons,
-    list_sort(list(e.node_name)) as node_names
-from episodes as e
--- This leaves out the nodes that were born unready.
-join nodes_history as n on n.cluster = e.cluster and n.node_uid = e.node_uid and n.valid_to = e.started_at
-group by started_at, e.cluster
-order by bool_or(ongoing) desc, nodes desc, started_at desc, e.cluster
+    list_sort(list(distinct e.node_name)) as node_names,
+    max(observed_at) as observed_at
+from node_incidents($start, $stop) as e
+join nodes_history as n using (cluster, node_uid)
+where type = 'Ready' and was_seen and cluster in $clusters and valid_from <= observed_at and observed_at < coalesce(valid_to, 'infinity')
+group by first_observed_at, cluster
+order by bool_or(ongoing) desc, nodes desc, started_at desc, cluster

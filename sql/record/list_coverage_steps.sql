@@ -5,9 +5,9 @@ with attempts as materialized (
         *,
         lead(taken_at) over in_turn as next_at,
         lead(status) over in_turn as next_status,
-        -- Pods come and go too fast for an old list to say anything.
+        -- Pods and their claims come and go too fast for an old list to say anything.
         case
-            when kind = 'Pod' then to_minutes(30)
+            when kind in ('Pod', 'ResourceClaim') then to_minutes(30)
             else coalesce(last(holds_for(source, stale_after) ignore nulls) over in_turn, silence_limit(null, 0, source))
         end as holds
     from listings(start, stop, kinds)

@@ -2,4 +2,4 @@
 --
 -- visibility: public
 create macro pod_coverage_between(start, stop) as table
-from known_pods(utc(start), utc(stop))
+from known_periods('Pod', utc(start), utc(stop))

@@ -11,5 +11,5 @@ with listed as (
 select $by cluster, node_name, pool, finding, since, detail, is_stale
 from listed
 order by $order
-    list_position(['not_ready', 'flapping', 'gpus_not_allocatable', 'pressure', 'condition', 'stuck_deleting', 'cordoned'], finding),
+    list_position(['not_ready', 'flapping', 'gpus_not_allocatable', 'pressure', 'condition', 'stuck_deleting', 'planned_work', 'cordoned'], finding),
     cluster, node_name, detail

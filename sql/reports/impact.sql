@@ -29,8 +29,8 @@ drains as (
 ),
 
 troubles as materialized (
-    select cluster, node_uid, node_name, started_at as observed_at, 'incident' as event, type as cause, started_at as since
-    from condition_episodes_within($start, $stop)
+    select cluster, node_uid, node_name, first_observed_at as observed_at, 'incident' as event, type as cause, first_observed_at as since
+    from node_incidents($start, $stop)
     union all
     select cluster, node_uid, node_name, gone_at, 'departure', cause, coalesce(since, gone_at)
     from departed
@@ -47,7 +47,7 @@ placed as materialized (
 ),
 
 known as materialized (
-    from known_pods((select coalesce(min(since), now()) - to_hours(1) from troubles), $stop)
+    from known_periods('Pod', (select coalesce(min(since), now()) - to_hours(1) from troubles), $stop)
 ),
 
 chosen as materialized (

@@ -11,7 +11,7 @@
 -- note: These are requests, not usage. Each is an average over the time in which pods were collected, which takes extra_kinds = ["Pod"].
 with periods as materialized (
     select cluster, greatest(known_from, first_ok_at) as first_at, least(known_to, last_ok_at, $stop) as last_at
-    from known_pods($start, $stop)
+    from known_periods('Pod', $start, $stop)
     join cluster_cadence using (cluster)
 ),
 

@@ -8,8 +8,9 @@ with cut as (
     )
     from (
         select day, cluster, node_uid, node_name, pool, zone, instance_type, capacity_type, is_virtual, cpu_capacity,
-            memory_capacity_bytes, gpu_count, counted_from, surely_until, possibly_until
-        from node_spans($start, $stop, by_day := $is_by_time)
+            memory_capacity_bytes, gpu_count, valid_from, counted_from, surely_until, possibly_until
+        -- A cluster whose only snapshot ends the range has its nodes too.
+        from node_spans($start, $stop + to_microseconds($is_to_the_end::int), by_day := $is_by_time)
     ) as spans
     $join_scope
     where spans.counted_from < scope_to and (scope_from < spans.possibly_until or scope_from <= spans.counted_from)

@@ -1,7 +1,7 @@
--- One row per finding on a node in the latest known state. Ages are taken at the cluster's confirmed_at in cluster_cadence.
+-- One row per finding on a node in the latest known state. A node that is booting has none. Ages are taken at the cluster's confirmed_at in cluster_cadence.
 --
 -- pool: The node's pool, or unknown.
--- finding: not_ready, pressure, condition (any other bad one), cordoned (for a day), stuck_deleting (for an hour), flapping (Ready lost 3 times in a day), gpus_not_allocatable or too_old (90 days, unless it is virtual).
+-- finding: not_ready, planned_work (a fault that was expected), pressure, condition (any other bad one), cordoned (for a day), stuck_deleting (for an hour), flapping (Ready lost 3 times in a day), gpus_not_allocatable or too_old (90 days, unless it is virtual).
 -- since: When it began, as far as is known.
 -- detail: The finding in words.
 -- is_stale: True if the cluster is stale, so the finding may be over.
@@ -38,10 +38,12 @@ cordon_taints as (
     group by all
 ),
 
-losses as (
-    select cluster, node_uid, started_at
-    from condition_episodes
-    where type = 'Ready'
+known_faults as materialized (
+    select cluster, node_uid, started_at, ongoing, planned, signals, evidence from node_faults
+),
+
+failing as materialized (
+    from known_faults where ongoing and planned is null
 ),
 
 findings as (
@@ -49,12 +51,17 @@ findings as (
         concat_ws(': ', 'Ready is ' || coalesce(ready_status, 'absent'), nullif(cause, '')) as detail
     from present
     left join (from bad where type = 'Ready') using (cluster, node_uid)
-    where not ready
+    where not ready and (ready_status is null or (cluster, node_uid) in (select cluster, node_uid from failing))
+    union all
+    select cluster, node_uid, 'planned_work', started_at, planned || ': ' || evidence
+    from known_faults
+    where ongoing and planned is not null
     union all
     select cluster, node_uid, case when type like '%Pressure' then 'pressure' else 'condition' end, since,
         concat_ws(': ', type, nullif(cause, ''))
     from bad
-    where type <> 'Ready'
+    join present using (cluster, node_uid)
+    where type <> 'Ready' and (ready or confirmed_at >= boot_ends_at(created_at, null) or type like '%Pressure')
     union all
     select cluster, node_uid, 'cordoned', least(seen_at, added_at) as since,
         'cordoned for ' || floor(hours_between(since, confirmed_at))::bigint || ' hours'
@@ -68,19 +75,16 @@ findings as (
     where hours_between(deletion_requested_at, confirmed_at) >= 1
     union all
     select cluster, node_uid, 'flapping', min(started_at), 'lost Ready ' || count(*) || ' times in a day'
-    from losses
+    from known_faults
     join present using (cluster, node_uid)
-    where hours_between(started_at, confirmed_at) <= 24
+    where planned is null and 'Ready' in signals and hours_between(started_at, confirmed_at) <= 24
     group by cluster, node_uid
     having count(*) >= 3
     union all
-    -- A new machine's device plugin takes some minutes to register.
-    select g.cluster, g.node_uid, 'gpus_not_allocatable', null,
-        format('{} physical, {} advertised, {} allocatable', coalesce(physical::varchar, 'unknown'), advertised, allocatable)
-    from gpu_inventory as g
-    join present as p using (cluster, node_uid)
-    where status = 'not_allocatable'
-        or (status = 'none_advertised' and coalesce(hours_between(p.created_at, confirmed_at) >= 0.25, true))
+    select cluster, node_uid, 'gpus_not_allocatable', started_at, gpu_counts_text(physical, advertised, allocatable)
+    from gpu_inventory
+    join failing using (cluster, node_uid)
+    where status in ('not_allocatable', 'none_advertised') and 'GPUs' in signals
     union all
     select cluster, node_uid, 'too_old', created_at, floor(hours_between(created_at, confirmed_at) / 24)::bigint || ' days old'
     from present

@@ -94,7 +94,11 @@ ANSWERS = [
     ),
     ("images --match MIRROR", "repository", [("docker.io/library/app",), ("mirror.example/app",)]),
     ("images --below 1.10", "version", [("1.9",), ("sha256:bb",), ("1.9",)]),
-    ("incidents", "started_at hours zones reasons node_names", [(stamp(24), 24, "z1", "Outage", ["a", "b"])]),
+    ("incidents", "started_at hours zones reasons node_names", [(stamp(23), 2, "z1", "Outage", ["a", "b"])]),
+    ("reliability --cluster eu", "faults down_hours", [(2, 4)]),
+    ("suspects", "attribute", []),
+    ("startup --by cluster", "cluster nodes never_usable", [("eu", 2, 0), ("us", 2, 1)]),
+    ("gpu-hours", "pool total starting", [("train", 32, 1)]),
     (
         "inventory --by capacity_type",
         "capacity_type nodes virtual_nodes cpu_capacity",
@@ -145,7 +149,7 @@ def test_a_report_groups_by_a_tag_and_its_sql_gives_the_same_rows(run, cli, reco
     results = run(*flags, "-o", "json"), cli("sql", shown, "-o", "json", "--warehouse", recorded)
     ours, theirs = ([row | {"age": 0, "hours": 0} for row in json.loads(result.stdout)] for result in results)
     assert ours == theirs
-    assert "shop" in {row["tag_team"] for row in ours}
+    assert "shop" in {row["tag_team"] for row in ours} or name == "suspects"  # Two nodes prove nothing.
 
 
 @pytest.mark.parametrize(

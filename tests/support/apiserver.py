@@ -58,7 +58,7 @@ class ApiServer:
         self.url, self._etcd = f"https://127.0.0.1:{self.port}", f"http://127.0.0.1:{client}"
         peer_url = f"http://127.0.0.1:{peer}"
         try:
-            self._spawn(
+            self.spawn(
                 "etcd",
                 "--data-dir=etcd",
                 "--unsafe-no-fsync",
@@ -81,7 +81,7 @@ class ApiServer:
 
     def start(self):
         """Start kube-apiserver, or start it again after `stop`, with the same port and data."""
-        self._spawn(
+        self.spawn(
             "kube-apiserver",
             f"--etcd-servers={self._etcd}",
             "--bind-address=127.0.0.1",
@@ -181,7 +181,7 @@ class ApiServer:
         with suppress(urllib3.exceptions.HTTPError):
             return all(self._send("GET", path).status == 200 for path in ("/readyz", "/api/v1/namespaces/default"))
 
-    def _spawn(self, program, *flags):
+    def spawn(self, program, *flags):
         with (self.folder / f"{program}.log").open("ab") as log:
             self._processes[program] = subprocess.Popen([program, *flags], cwd=self.folder, stdout=log, stderr=log)
 

@@ -1,4 +1,4 @@
-"""Small Pod and ResourceSlice documents."""
+"""Small Pod, ResourceSlice and ResourceClaim documents."""
 
 import json
 
@@ -40,4 +40,14 @@ def resource_slice(name, on, devices, *, driver="gpu.nvidia.com", generation=1, 
         "kind": "ResourceSlice",
         "metadata": {"name": name, "uid": f"uid-{name}"},
         "spec": {"driver": driver, "nodeName": on, "pool": pool, "devices": devices},
+    }
+
+
+def resource_claim(name, on, held, **fields):
+    result = {"driver": "gpu.nvidia.com", "pool": f"pool-of-{on}", "device": held, **fields}
+    return {
+        "apiVersion": "resource.k8s.io/v1",
+        "kind": "ResourceClaim",
+        "metadata": {"name": name, "namespace": "ml", "uid": f"uid-{name}"},
+        "status": {"allocation": {"devices": {"results": [result]}}},
     }

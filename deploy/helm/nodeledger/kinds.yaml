@@ -7,4 +7,5 @@ NodePool: {group: "karpenter.sh", resource: nodepools, default: true}
 NodeClaim: {group: "karpenter.sh", resource: nodeclaims, default: true}
 Event: {group: "", resource: events, default: true}
 ResourceSlice: {group: "resource.k8s.io", resource: resourceslices, default: true}
+ResourceClaim: {group: "resource.k8s.io", resource: resourceclaims, default: true}
 Pod: {group: "", resource: pods, default: false}

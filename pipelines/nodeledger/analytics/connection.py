@@ -3,6 +3,7 @@
 import tempfile
 import uuid
 
+from nodeledger.analytics import distributions
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, open_engine
 from nodeledger.warehouse.location import Location, Warehouse
@@ -24,6 +25,12 @@ class Reader(Views):
 
     def __exit__(self, *error: object) -> None:
         self.connection.close()
+
+    def prepared(self, sql: str) -> Connection:
+        for name in distributions.named_in(sql) - self._installed:
+            distributions.register(self.connection, name)
+            self._installed.add(name)
+        return super().prepared(sql)
 
     def complete(self) -> Connection:
         """The connection, with everything and its comments."""

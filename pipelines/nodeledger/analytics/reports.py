@@ -5,10 +5,12 @@ options whose placeholders it has:
 
     $join_scope                     joins rows that have `cluster` and `node_uid` to the chosen nodes
     $scope, $scope_periods,         the chosen clusters, departures or hours, with all that they are grouped by: each
-    $departures, $node_hours        is a file in `sql/scopes/`
+    $departures, $node_hours,       is a file in `sql/scopes/`
+    $observed_hours
     $by, $order                     the columns to group by, each followed by a comma; $by lacks those that a list shows
     $calendar                       day, week and month, if they are asked for, as items of a select list
     $attributes                     over a row of `nodes`: the struct `attributes` to group by, and `is_wanted`
+    $node_columns                   over a row of `nodes`: a map of all the columns that --by may name
     $unpacked                       the fields of `attributes`, as items of a select list
     $source                         the rows of one of the header's `sources` in the range
     $start, $stop, $step, $at       --from, --to, --step, --at
@@ -257,6 +259,7 @@ def _values(
     grouping, latest_known = query.grouping, f"timestamptz {literal(END_OF_TIME)}"
     fields = ", ".join(f"{name}: coalesce({value}, 'unknown')" for name, value in attributes.items())
     own_groups, is_wanted = report.groups.split(), condition("labels", grouping.wanted_labels)
+    every_column = {"cluster": "cluster"} | NODE_COLUMNS
     values = {
         "clusters": selection.as_sql(),
         "by": listed(name for name in grouping.columns if name not in report.shows.split()),
@@ -271,6 +274,7 @@ def _values(
         "tags": selected("tags", grouping.tags),
         "tagged": condition("tags", selection.wanted_tags),
         "attributes": f"{f'{{{fields}}}' if fields else 0} as attributes, {is_wanted} as is_wanted",
+        "node_columns": f"map {{{listed(f'{literal(name)}: {value}' for name, value in every_column.items())}}}",
         "unpacked": listed(f"coalesce(attributes.{name}, 'unknown') as {name}" for name in attributes),
         "start": timestamp(query.start) if query.start else latest_known,
         "stop": timestamp(query.stop) if query.stop else latest_known,
@@ -280,6 +284,7 @@ def _values(
     }
     switches = {
         "is_at": request.at,
+        "is_to_the_end": not (request.at or request.stop or request.month),
         "is_by_time": grouping.times,
         "is_by_label": grouping.wanted_labels,
         "is_by_node": attributes or grouping.wanted_labels,

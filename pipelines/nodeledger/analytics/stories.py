@@ -47,14 +47,29 @@ def find(selection: Selection, text: str, at: datetime | None = None) -> list[tu
 
 
 def stories(selection: Selection, nodes: list[tuple[str, str]], at: datetime | None = None) -> list[dict[str, Any]]:
-    """For each node, what it was when last seen, its `events` in order, and its `pods`: all, or those at a time."""
+    """For each node, what it was when last seen, its `events` in order, and its `pods`: all, or those at a time.
+
+    It also has the `other_lives` of its machine, and the `faults` of them all.
+    """
     told = []
     for cluster, uid in nodes:
         [facts] = _run(selection, "commands/node/facts", cluster=cluster, uid=uid)
         life = {"start": facts["first_seen_at"] or facts["last_seen_at"], "stop": facts["gone_at"] or "9999-01-01"}
         events = _run(selection, "commands/node/events", cluster=cluster, uid=uid, **life)
-        told.append(facts | _pods(selection, facts, at) | {"events": events})
+        told.append(facts | _pods(selection, facts, at) | {"events": events} | _machine(selection, cluster, uid))
     return told
+
+
+def _machine(selection: Selection, cluster: str, uid: str) -> dict[str, Any]:
+    """The faults are None for a node that no snapshot saw."""
+    if not (lives := _run(selection, "commands/node/lives", cluster=cluster, uid=uid)):
+        return {"other_lives": [], "faults": None}
+    return {
+        "other_lives": [life for life in lives if (life["cluster"], life["node_uid"]) != (cluster, uid)],
+        "faults": _run(
+            selection, "commands/node/faults", nodes=[[each["cluster"], each["node_uid"]] for each in lives]
+        ),
+    }
 
 
 def _pods(selection: Selection, facts: dict[str, Any], at: datetime | None) -> dict[str, Any]:

@@ -26,6 +26,7 @@ snapshots ───────────────> clusters              t
   nodes ─────────────────> node_events           facts, computed from the history
     │                      node_lifetimes
     │                      node_departures
+    │                      node_faults
     │                      fleet_daily
     │                      node_hours_daily ───> node_costs_daily <─── bill_charges, prices
     │

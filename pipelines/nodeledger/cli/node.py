@@ -57,6 +57,7 @@ def node(
         for number, story in enumerate(told):
             click.echo("\n" if number else "", nl=False)
             _tell(story)
+            _tell_of_machine(story)
             _list_pods(story, at)
     if len(found) > limit:
         output.warn(f"{len(found):,} nodes match, and the latest {limit:,} are shown. Use --at, --cluster or --limit.")
@@ -87,8 +88,21 @@ def _tell(story: dict[str, Any]) -> None:
         if value:
             click.echo(f"  {label:<11}{printable(value)}")
     click.echo()
-    columns = ["observed_at", "event", "field", "old_value", "new_value"]
-    output.show(columns, [[event[column] for column in columns] for event in story["events"]], "table")
+    _table(story["events"], "observed_at", "event", "field", "old_value", "new_value")
+
+
+def _table(rows: list[dict[str, Any]], *columns: str) -> None:
+    output.show(list(columns), [[row[column] for column in columns] for row in rows], "table")
+
+
+def _tell_of_machine(story: dict[str, Any]) -> None:
+    if story["other_lives"]:
+        click.echo("\nThe same machine has also been:")
+        _table(story["other_lives"], "node_name", "cluster", "first_seen_at", "gone_at", "joined_by", "node_uid")
+    if story["faults"]:
+        click.echo("\nThe machine's faults:")
+        faults = [fault | {"hours": fault["hours"] and round(fault["hours"], 2)} for fault in story["faults"]]
+        _table(faults, "started_at", "ended_at", "hours", "node_name", "class", "planned", "evidence")
 
 
 def _list_pods(story: dict[str, Any], at: datetime | None) -> None:
@@ -97,9 +111,8 @@ def _list_pods(story: dict[str, Any], at: datetime | None) -> None:
         output.info("Its pods are unknown: they were not collected then.")
         return
     click.echo()
-    columns = ["namespace", "name", "workload_kind", "workload", "first_seen_at", "gone_at"]
     if pods:
-        output.show(columns, [[pod[column] for column in columns] for pod in pods[:_MOST_PODS]], "table")
+        _table(pods[:_MOST_PODS], "namespace", "name", "workload_kind", "workload", "first_seen_at", "gone_at")
     else:
         click.echo("No pod was seen on it.")
     if len(pods) > _MOST_PODS:

@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 import click
 
-from nodeledger.formatting import as_json, as_text, csv_line, printable
+from nodeledger.formatting import as_json, as_text, csv_line, is_near_0_or_1, printable
 from nodeledger.formatting import count as count
 from nodeledger.times import format_age, now
 
@@ -179,7 +179,7 @@ def _table_cell(value: Any) -> str:
     if isinstance(value, timedelta):
         return ("-" if value < timedelta() else "") + format_age(abs(value))
     if isinstance(value, float):
-        value = round(value, 3) if abs(value) >= 0.01 else value
+        value = value if is_near_0_or_1(value) else round(value, 3)
     return _encodable(printable(as_text(value)))
 
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from nodeledger.dashboard.colours import TONE_OF
-from nodeledger.formatting import as_text, count, printable
+from nodeledger.formatting import as_text, count, is_near_0_or_1, printable
 from nodeledger.times import format_age, rfc3339
 
 UNKNOWN = Markup('<span class="quiet">unknown</span>')
@@ -27,6 +27,8 @@ def text(value: Any) -> str:
             return "yes" if value else "no"
         case int():
             return f"{value:,}"
+        case float() if value > 0.5 and is_near_0_or_1(value):
+            return f"{value:.6g}"
         case float() | Decimal():
             return f"{value:,.2f}".rstrip("0").removesuffix(".") if abs(float(value)) >= 1 else f"{float(value):.3g}"
         case list():

@@ -1,13 +1,14 @@
 """A machine as the Node that its platform would report."""
 
 import uuid
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
 
-from nodeledger.demo.machines import Machine, digest
+from nodeledger.demo.machines import Machine, chance, digest
 from nodeledger.demo.platforms import SYSTEMS, Identity, identify
 from nodeledger.times import rfc3339
 
@@ -22,6 +23,11 @@ class _Condition(NamedTuple):
 
 _SILENT = _Condition("Unknown", "NodeStatusUnknown", "Kubelet stopped posting node status.")
 _PLEG = _Condition("False", "KubeletNotReady", "PLEG is not healthy: pleg was last seen active 3m12s ago")
+_NOTHING_DETECTED = _Condition("False", "NoProblem", "no problem was found")
+_DETECTED = {
+    "KernelDeadlock": _Condition("True", "TaskHung", "task containerd:1841 blocked for more than 120 seconds."),
+    "CperHardwareErrorFatal": _Condition("True", "CperHardwareErrorFatal", "event severity: fatal, memory error"),
+}
 _HEALTHY = {
     "MemoryPressure": _Condition("False", "KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
     "DiskPressure": _Condition("False", "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
@@ -43,6 +49,10 @@ def seed_of(machine: Machine) -> str:
     return digest(machine.site.name, machine.pool.name, machine.slot, machine.born)
 
 
+def first_ready_at(machine: Machine) -> datetime:
+    return machine.born + timedelta(seconds=15 + int(30 * chance(seed_of(machine))))
+
+
 @lru_cache(maxsize=1024)
 def _encoded(machine: Machine) -> bytes:
     pool, system, seed = machine.pool, SYSTEMS[machine.pool.platform], seed_of(machine)
@@ -62,7 +72,7 @@ def _encoded(machine: Machine) -> bytes:
         "daemonEndpoints": {"kubeletEndpoint": {"Port": 10250}},
         "nodeInfo": {
             "machineID": seed[:32],
-            "systemUUID": uid(seed, "system"),
+            "systemUUID": uid(seed_of(replace(machine, born=machine.first_born or machine.born)), "system"),
             "bootID": uid(seed, machine.rebooted),
             "kernelVersion": machine.kernel or system.kernel,
             "osImage": system.os_image,
@@ -114,7 +124,10 @@ def _resources(machine: Machine) -> dict[str, dict[str, str]]:
 
 def _conditions(machine: Machine) -> list[dict[str, str]]:
     changes = {"True": {}, "False": {"Ready": _PLEG}, "Unknown": dict.fromkeys(_HEALTHY, _SILENT)}[machine.ready]
-    booted = machine.rebooted or machine.born
+    healthy = _HEALTHY | ({machine.detector: _NOTHING_DETECTED} if machine.detector else {})
+    if machine.detector and machine.is_detected:
+        changes[machine.detector] = _DETECTED[machine.detector]
+    booted = machine.rebooted or first_ready_at(machine)
     return [
         {
             "type": name,
@@ -122,7 +135,7 @@ def _conditions(machine: Machine) -> list[dict[str, str]]:
             "lastHeartbeatTime": _HEARTBEAT,
             "lastTransitionTime": rfc3339((name in ("Ready", *changes) and machine.ready_since) or booted),
         }
-        for name, condition in (_HEALTHY | changes).items()
+        for name, condition in (healthy | changes).items()
     ]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from nodeledger.demo.documents import seed_of, uid
+from nodeledger.demo.documents import first_ready_at, seed_of, uid
 from nodeledger.demo.machines import HOUR, Departure, Machine, chance
 from nodeledger.demo.platforms import identify
 from nodeledger.times import rfc3339
@@ -33,7 +33,7 @@ def of_arrival(machine: Machine) -> Iterator[Event]:
     born, luck = machine.born, chance(seed_of(machine))
     yield Event(machine, born - _SECOND, "kubelet", "Starting", "Starting kubelet.")
     yield _by_controller(machine, born + 3 * _SECOND, "RegisteredNode", "Registered Node {} in Controller")
-    yield _status(machine, born + 20 * _SECOND, "NodeReady")
+    yield _status(machine, first_ready_at(machine), "NodeReady")
     # False alarms, which must not be taken for a cause.
     if machine.pool.platform == "aks" and luck < 0.1:
         timeout = "IMDS query failed, exit code: 28"
@@ -120,7 +120,7 @@ def claim_document(machine: Machine) -> dict[str, Any]:
     node = identify(machine, seed)
     labels = {"node.kubernetes.io/instance-type": pool.instance_type, "topology.kubernetes.io/zone": machine.zone}
     conditions = [
-        {"type": name, "status": "True", "reason": name, "lastTransitionTime": rfc3339(machine.born)}
+        {"type": name, "status": "True", "reason": name, "lastTransitionTime": rfc3339(first_ready_at(machine))}
         for name in ("Launched", "Registered", "Initialized", "Ready")
     ]
     return {

@@ -77,6 +77,12 @@ class Machine:
     cordoned_since: datetime | None = None
     taints: tuple[Taint, ...] = ()
     has_gpu_driver: bool = True
+    detector: str | None = None
+    """A condition that a detector reports."""
+    is_detected: bool = False
+    """Whether that is bad, as it then has been since `ready_since`."""
+    first_born: datetime | None = None
+    """When the same hardware first joined, if it has been another node before."""
     replaces: str | None = field(default=None, compare=False)
     """Why the machine before it in the slot went, if a story took it away."""
 

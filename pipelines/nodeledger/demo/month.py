@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from nodeledger.demo.documents import node_json
 from nodeledger.demo.events import Event, claim_document, event_document, of_arrival, of_departure, of_state
-from nodeledger.demo.machines import HOUR, MINUTE, Departure, Machine, Pool, Site, cause_of_leaving, machine_at
+from nodeledger.demo.machines import DAY, HOUR, MINUTE, Departure, Machine, Pool, Site, cause_of_leaving, machine_at
 from nodeledger.demo.pods import pods_on
 from nodeledger.demo.server import SimulatedCluster
 from nodeledger.demo.sites import DATACENTER, DECLARED, EDGE, PAYMENTS, SEARCH, SHOP, TRAINING
@@ -19,6 +19,7 @@ STEP = 4 * HOUR
 
 _SECOND = timedelta(seconds=1)
 _PATCHED_KERNEL = "5.15.0-160-generic"
+_BAD_KERNEL = "6.8.0-1099-azure"
 _UPGRADES = {SEARCH.name: (25, "v1.36.1"), PAYMENTS.name: (12, SHOP.version)}
 """How many days ago each control plane was upgraded, and to what."""
 
@@ -173,6 +174,37 @@ def _kernel_patch(at: Moment, machine: Machine) -> Machine:
     return replace(machine, cordoned_since=turn - STEP) if at.now >= turn - STEP else machine
 
 
+def _bad_kernel(at: Moment, machine: Machine) -> Machine:
+    """The index pool is patched under cordons. On the new kernel each machine hangs twice, until it is rebooted."""
+    turn = at.ago(10.5) + machine.slot * STEP
+    if machine.pool.name != "index" or at.now < turn - STEP:
+        return machine
+    if at.now < turn:
+        return replace(machine, cordoned_since=turn - STEP)
+    machine = replace(machine, kernel=_BAD_KERNEL, rebooted=turn, detector="KernelDeadlock")
+    for hung in (turn + days * DAY - HOUR for days in (2, 5 + machine.slot % 2)):
+        if at.now >= hung + 2 * HOUR:
+            machine = replace(machine, rebooted=hung + 2 * HOUR)
+        elif at.now >= hung:
+            return replace(machine, ready="False", ready_since=hung, is_detected=True)
+    return machine
+
+
+def _lemon(at: Moment, machine: Machine) -> Machine:
+    """Bad memory brings one server down again and again. After the second time it is reinstalled, as a new node."""
+    if (machine.pool.name, machine.slot) != ("worker", 6):
+        return machine
+    machine = replace(machine, detector="CperHardwareErrorFatal")
+    if at.now >= at.ago(20):
+        machine = replace(machine, born=at.ago(20), first_born=machine.born, replaces="reinstalled")
+    for failed in map(at.ago, (27, 22, 13, 8, 3)):
+        if failed <= at.now < failed + 5 * HOUR:
+            return replace(machine, ready="Unknown", ready_since=failed, is_detected=True)
+        if machine.born < failed <= at.now:
+            machine = replace(machine, rebooted=failed + 5 * HOUR)
+    return machine
+
+
 def _lost_gpu_driver(at: Moment, machine: Machine) -> Machine:
     if (machine.pool.name, machine.slot) != ("a100", 2) or at.now < at.ago(4):
         return machine
@@ -191,7 +223,7 @@ _STORIES = {
     SHOP.name: (_spot_wave,),
     PAYMENTS.name: (_rolling_upgrade,),
     TRAINING.name: (_lost_gpu_driver, _pool_drift),
-    SEARCH.name: (_rolling_upgrade, _zone_outage),
-    DATACENTER.name: (_kernel_patch, _flapping),
+    SEARCH.name: (_rolling_upgrade, _zone_outage, _bad_kernel),
+    DATACENTER.name: (_kernel_patch, _flapping, _lemon),
     EDGE.name: (_kernel_patch,),
 }

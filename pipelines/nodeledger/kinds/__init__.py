@@ -1,7 +1,17 @@
 """The kinds that can be collected. Everything else learns of a kind from its declaration here."""
 
 from nodeledger.kind import Kind
-from nodeledger.kinds import container_node_pool, event, node, node_claim, node_pool, pod, resource_slice, runtime_class
+from nodeledger.kinds import (
+    container_node_pool,
+    event,
+    node,
+    node_claim,
+    node_pool,
+    pod,
+    resource_claim,
+    resource_slice,
+    runtime_class,
+)
 
 KINDS: dict[str, Kind] = {}
 
@@ -28,6 +38,7 @@ for _kind in (
     node_claim.KIND,
     event.KIND,
     resource_slice.KIND,
+    resource_claim.KIND,
     pod.KIND,
 ):
     declare_kind(_kind)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from nodeledger.kinds import PRIMARY
 from nodeledger.package_data import statement
-from nodeledger.times import now, utc_midnight
+from nodeledger.times import now, parse_age, utc_midnight
 from nodeledger.warehouse.engine import timestamp
 from nodeledger.warehouse.facts import BEGINNING, END, Fact
 from nodeledger.warehouse.manifest import Facts, Outdated
@@ -45,6 +45,10 @@ def read_records(views: Views) -> dict[str, Record]:
     return {name: Record(*row) for name, *row in views.query(statement("load/facts/finished_days")).fetchall()}
 
 
+def _first_reached(fact: Fact, mark: Outdated) -> datetime:
+    return mark.since if mark.source == PRIMARY.name else max(mark.since, BEGINNING) - parse_age(fact.reach)
+
+
 class Windows:
     def __init__(self, tx: Transaction, views: Views, is_new_day: bool) -> None:
         """At a new day, the summaries also get the clusters that were not loaded."""
@@ -77,7 +81,7 @@ class Windows:
     def _window(self, fact: Fact, name: str, marks: list[Outdated]) -> Window | None:
         was = self._before.until.get(name, BEGINNING)
         until = self.records[name].until if name in self.records else BEGINNING
-        spans = [(mark.since, mark.through or END) for mark in marks]
+        spans = [(_first_reached(fact, mark), mark.through or END) for mark in marks]
         if not self._tx.manifest.files.get(fact.name):
             spans.append((BEGINNING, END))
         if (behind := self._before.behind.get(fact.name)) and name in behind.since:

@@ -32,6 +32,8 @@ class Fact:
     """The columns that no two of its rows share. Its files are sorted by them."""
     inputs: str
     """What it follows: kinds, each with its ledger, and the tables `snapshots`, `bill_charges` and `prices`."""
+    reach: str = "0s"
+    """How long before its own time a snapshot of a kind other than nodes can change a row."""
     time: str = ""
     """The column that places a row in time. If it is `day`, the rows hold sums, and the query cuts them at `start`
     and `stop`. A fact with none is made anew at each load."""

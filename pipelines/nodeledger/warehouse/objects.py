@@ -3,8 +3,8 @@
 import io
 import json
 import re
-import time
 import threading
+import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping

@@ -43,8 +43,8 @@ def test_each_finding_and_its_near_miss(ask):
         ("down", "not_ready", 15, "Ready is Unknown: Silent"),
         ("flapping", "flapping", 10, "lost Ready 3 times in a day"),
         ("full", "pressure", -1, "DiskPressure"),
-        ("gpus-lost", "gpus_not_allocatable", None, "8 physical, 0 advertised, 0 allocatable"),
-        ("gpus-sick", "gpus_not_allocatable", None, "8 physical, 8 advertised, 7 allocatable"),
+        ("gpus-lost", "gpus_not_allocatable", 20, "8 physical, 0 advertised, 0 allocatable"),
+        ("gpus-sick", "gpus_not_allocatable", 0.25, "8 physical, 8 advertised, 7 allocatable"),
         ("no-status", "not_ready", None, "Ready is absent"),
         ("stuck", "stuck_deleting", 28, "deletion was asked for, and a finalizer holds it"),
     ]

@@ -79,7 +79,7 @@ def outages(scope: Scope) -> Panel:
         return timedelta(hours=row["hours"]) if row["ended_at"] else badge("ongoing", "bad")
 
     columns = {"started_at": "From", "cluster": "Cluster", "nodes": "Nodes", "lasted": "Lasted", "zones": "Zones"}
-    listed = nodes(scope, name=names, state="not_ready", virtual=None, at=lambda row: row["started_at"])
+    listed = nodes(scope, name=names, state="not_ready", virtual=None, at=lambda row: row["observed_at"])
     return Panel(
         "outages",
         "Outages",

@@ -1,13 +1,14 @@
--- The rows of pod_coverage_between, for times that are TIMESTAMPTZ. An instant counts as a microsecond.
-create macro known_pods(start, stop) as table
-with pod_steps as (
-    from list_coverage_steps(start, stop, ['Pod'])
+-- One row per cluster and unbroken period from start to stop in which the objects of a kind are known: known_from to
+-- known_to. The times are TIMESTAMPTZ. An instant counts as a microsecond.
+create macro known_periods(known_kind, start, stop) as table
+with kind_steps as (
+    from list_coverage_steps(start, stop, [known_kind])
 ),
 
 last_lists as (
     select cluster, max(taken_at) as listed_at
     from ledger_landmarks()
-    where kind in ('Node', 'Pod') and status = 'ok' and taken_at <= latest_true_time()
+    where kind in ('Node', known_kind) and status = 'ok' and taken_at <= latest_true_time()
     group by cluster
 )
 
@@ -20,7 +21,7 @@ from (
         *,
         -- As in nodes_at, the latest known state answers for any later instant. It adds no time to a range.
         coalesce(ended_at, case when start = stop then 'infinity' else listed_at + to_microseconds(1) end) as held_until
-    from coverage_stretches('pod_steps')
+    from coverage_stretches('kind_steps')
     join last_lists using (cluster)
 )
 where state = 'observed' and started_at <= stop and held_until > start
