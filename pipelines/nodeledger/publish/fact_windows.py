@@ -55,6 +55,7 @@ class Windows:
         self._tx, self._views, self._before = tx, views, tx.manifest.facts
         self.records, self.linked = read_records(views), self._before.linked
         self._names = self.records.keys() | self._before.until.keys()
+        self._has_bills = any(file.rows for file in tx.manifest.files["bill_charges"])
         self._going_on = set()
         if is_new_day:
             going_on = "select cluster from cluster_cadence where stale_at >= ?"
@@ -123,7 +124,7 @@ class Windows:
                 "nodes", lambda mark: mark.source == PRIMARY.name, f"lifetimes as not materialized ({lifetimes})"
             )
             self._widen("evidence", lambda mark: mark.source in _EVIDENCE, f"departures as ({departures})")
-        if not any(file.rows for file in self._tx.manifest.files["bill_charges"]):
+        if not self._has_bills:
             return
         self._marks += [
             replace(
@@ -153,8 +154,8 @@ class Windows:
         ]
 
     def _earliest_reach(self, mark: Outdated) -> datetime:
-        """A node may be far older than its cluster's record, and counts for no time before that."""
-        is_bounded = mark.cluster in self.records and not mark.is_correction
+        """A node may be far older than its cluster's record. For that time it has no rows, but it shares charges."""
+        is_bounded = mark.cluster in self.records and not (mark.is_correction or self._has_bills)
         return self.records[mark.cluster or ""].first_at if is_bounded else BEGINNING
 
     def _reached(
