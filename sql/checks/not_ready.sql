@@ -3,7 +3,7 @@
 -- threshold: 5m
 with down as materialized (
     select cluster, node_uid, node_name, ready_status, created_at from nodes
-    where not ready and (ready_status is null or (cluster, node_uid) in (select cluster, node_uid from urgent_faults()))
+    where not ready and (ready_status is null or (cluster, node_uid) in (select cluster, node_uid from open_faults() where not is_excused))
 ),
 
 -- A change from False to Unknown moves the condition's own time, and is the same outage.

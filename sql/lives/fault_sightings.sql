@@ -19,6 +19,7 @@ with unsteady as materialized (
 
 gpus as materialized (
     from gpu_states(start)
+    where is_shown
     qualify bool_or(status in ('none_advertised', 'not_allocatable') and coalesce(valid_to >= start, true))
         over (partition by cluster, node_uid) or (cluster, node_uid) in (from unsteady)
 ),

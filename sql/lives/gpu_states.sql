@@ -1,6 +1,7 @@
 -- One row per GPU machine that was there at or after `start`, and period of its whole life in which the columns of
 -- gpu_inventory held. It has these too:
 --
+--     is_shown      false while nothing says that it has GPUs, as before the driver of an unlabelled machine runs
 --     unit          how its GPUs are offered: device, share or dra
 --     usable        how many of the physical cards pods can use
 --     boot_ends_at  when its GPUs were first usable, or should have been
@@ -22,6 +23,7 @@ machines as (
 versions as materialized (
     select
         cluster, node_uid, node_name, created_at, ready, unschedulable, gpu_count, accelerator_type, valid_from, valid_to,
+        shows_gpus(n) as has_signs,
         gpus_in(capacity, 'device') as devices,
         case when devices = 0 and gpus_in(capacity, 'share') > 0 then 'share' else 'device' end as plugin_unit,
         case when plugin_unit = 'device' then devices else gpus_in(capacity, 'share') end::bigint as in_capacity,
@@ -30,7 +32,7 @@ versions as materialized (
             labels['cloud.google.com/gke-gpu-dra-driver'], labels['cloud.google.com/gke-nvidia-gpu-dra-driver'],
             labels['nvidia.com/dra-kubelet-plugin']
         ), false) as has_dra_label
-    from bridged('nodes_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z')
+    from bridged('nodes_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z') as n
     semi join machines using (cluster, node_uid)
 ),
 
@@ -78,6 +80,7 @@ counted as (
 rated as (
     select
         cluster, node_uid, node_name, created_at, unschedulable, model, valid_from, valid_to,
+        has_signs or most is not null or in_capacity + offered > 0 as is_shown,
         case when in_capacity > 0 then plugin_unit when offered > 0 or has_dra_label then 'dra' else 'device' end as unit,
         -- A card that falls off its bus leaves the count. A count that halves is of time slices that were turned off.
         case when shown is null or shown * 2 > most then most else shown end as physical,

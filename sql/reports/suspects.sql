@@ -113,12 +113,14 @@ candidates as materialized (
     )
 ),
 
--- Given the number of faults, the share that falls on these nodes should be their share of the time. The test leaves
--- out their worst machine, and Bonferroni's correction multiplies its result by the number of things tried.
+-- Given the number of faults, the share that falls on these nodes should be their share of the time. Bonferroni's
+-- correction multiplies the chance of so large a share by the number of things tried.
 tested as materialized (
     select
         *,
-        tried * beta_cdf((own_h - worst.h) / (own_h - worst.h + rest_h), (own_k - worst.k) / dispersion, rest_k / dispersion + 1) as chance
+        tried * beta_cdf(own_h / (own_h + rest_h), own_k / dispersion, rest_k / dispersion + 1) as chance,
+        beta_cdf((own_h - worst.h) / (own_h - worst.h + rest_h), (own_k - worst.k) / dispersion, rest_k / dispersion + 1)
+            as chance_without_worst
     from (from candidates where failing > 1 and own_k / own_h > rest_k / rest_h)
 ),
 
@@ -129,7 +131,7 @@ surviving as (
         beta_quantile(0.025, own_shown / dispersion + 0.5, greatest(rest_shown, 0) / dispersion + 0.5) as low_share,
         case when rest_shown > 1e-6 then beta_quantile(0.975, own_shown / dispersion + 0.5, rest_shown / dispersion + 0.5) end as high_share
     from tested
-    where chance < 0.05 and times > 1
+    where chance < 0.05 and chance_without_worst < 0.01 and times > 1
 )
 
 select $by attribute, value,

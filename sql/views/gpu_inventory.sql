@@ -26,4 +26,4 @@ select
 from nodes as n
 join gpu_states(latest_true_time()) as g using (cluster, node_uid)
 left join cluster_cadence using (cluster)
-where g.valid_to is null
+where g.valid_to is null and is_shown

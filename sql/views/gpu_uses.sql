@@ -97,9 +97,13 @@ divided as (
             else total
         end as broken,
         total - unwatched - starting - broken as working,
-        case when offer.unit = 'dra' then claims_known > 0 else offer.unit = 'device' and pods_known > 0 end as is_use_known,
         case
-            when is_use_known and offer.status not in ('not_ready', 'none_advertised')
+            when offer.status = 'none_advertised' then false
+            when offer.unit = 'dra' then claims_known > 0
+            else offer.unit = 'device' and pods_known > 0
+        end as is_use_known,
+        case
+            when is_use_known and offer.status <> 'not_ready'
                 then least(cards + coalesce(requested * least(total / nullif(offer.advertised, 0), 1), 0), working)
             else 0
         end as allocated,

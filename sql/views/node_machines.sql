@@ -31,8 +31,13 @@ with identities as materialized (
     group by cluster, node_uid
 ),
 
+claims_of_identity as materialized (
+    from (select *, unnest(['system_uuid', 'instance_id']) as joined_by, unnest([firmware_id, lasting_id]) as id from identities)
+    where id is not null
+),
+
 shared as materialized (
-    from identities where firmware_id is not null qualify count(*) over (partition by firmware_id) > 1
+    from claims_of_identity qualify count(*) over (partition by id) > 1
 ),
 
 running as (
@@ -44,34 +49,33 @@ running as (
 
 -- Clones share an id, and show it by running at once. A node that was left behind stays Ready for about a minute.
 disproved as (
-    select firmware_id, bool_or(is_in_cluster) as is_in_cluster
+    select id, bool_or(is_in_cluster) as is_in_cluster
     from (
         select
-            firmware_id, is_in_cluster, ready_from, ready_until,
+            id, is_in_cluster, ready_from, ready_until,
             min(lasting_id) over of_id <> max(lasting_id) over of_id as has_other_instance,
             max(ready_until) over (of_id order by ready_from, cluster, node_uid rows between unbounded preceding and 1 preceding) as other_until
         from running, (values (true), (false)) as scopes(is_in_cluster)
-        window of_id as (partition by firmware_id, is_in_cluster, case when is_in_cluster then cluster end)
+        window of_id as (partition by id, is_in_cluster, case when is_in_cluster then cluster end)
     )
     where has_other_instance or other_until = ready_until
         or (other_until is not null and least(other_until, ready_until) >= ready_from + to_minutes(2))
-    group by firmware_id
+    group by id
+),
+
+-- An id that only other clusters disprove still holds within each.
+upheld as (
+    select cluster, node_uid, joined_by, case when is_in_cluster is null then id else cluster || '/' || id end as own_key
+    from claims_of_identity
+    left join disproved using (id)
+    where is_in_cluster is not true
+    qualify row_number() over (partition by cluster, node_uid order by joined_by = 'instance_id') = 1
 ),
 
 keyed as (
-    select
-        cluster, node_uid, node_name, first_seen_at, gone_at,
-        case
-            when firmware_id is not null and is_in_cluster is not true then 'system_uuid'
-            when lasting_id is not null then 'instance_id'
-        end as joined_by,
-        case joined_by
-            when 'system_uuid' then case when is_in_cluster is null then firmware_id else cluster || '/' || firmware_id end
-            when 'instance_id' then lasting_id
-            else cluster || '/' || node_uid
-        end as machine_key
+    select *, coalesce(own_key, cluster || '/' || node_uid) as machine_key
     from identities
-    left join disproved using (firmware_id)
+    left join upheld using (cluster, node_uid)
 )
 
 select

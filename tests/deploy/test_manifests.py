@@ -13,7 +13,7 @@ from tests.support.apiserver import NODES, RUNTIME_CLASSES, eventually
 from tests.support.events import EVENTS, event
 from tests.support.kube_pods import kubectl, pod_process, rights
 from tests.support.nodes import node, rows
-from tests.support.pods import resource_slice
+from tests.support.pods import resource_claim, resource_slice
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -54,6 +54,13 @@ def test_the_cronjob_records_every_kind_with_its_service_account_and_no_right_to
         server.create(server.define(kind, namespaced=kind.is_namespaced), {**head, "metadata": {"name": "p"}})
     server.create(EVENTS, event("a", "Starting", 0))
     server.create(KINDS["ResourceSlice"].list_paths()[0], resource_slice("s", "a", []))
+    claims, held = (
+        "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims",
+        resource_claim("c", "a", "d", request="r"),
+    )
+    wanted = {"devices": {"requests": [{"name": "r", "exactly": {"deviceClassName": "gpu"}}]}}
+    server.create(claims, {"metadata": {"name": "c"}, "spec": wanted})
+    server.patch(f"{claims}/c/status", {"status": held["status"]})
     apply(server, "cronjob", s3_warehouse)
     needed = {(verb, kind.plural, None) for verb in ("list", "watch") for kind in KINDS.values() if kind.is_default}
     assert eventually(lambda: rights(server, "nodeledger")) == {*needed, ("get", "namespaces", "kube-system")}

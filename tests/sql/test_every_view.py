@@ -59,7 +59,7 @@ def test_the_duckdb_file_gives_the_same_rows_as_connect(demo_warehouse, cli, rel
     if not python:
         pytest.skip("no DuckDB 1.4: set NODELEDGER_OLD_DUCKDB_PYTHON to a Python that has it")
     shown = [cli(*command, "--show-sql", "--warehouse", demo_warehouse).stdout for command in REPORTS]
-    portable = (query for query in shown if not re.search(r"\bage\b|\bcoverage\b|coverage_between|beta_cdf", query))
+    portable = (query for query in shown if not re.search(r"\bage\b|is_gap|beta_cdf", query))
     queries = [as_text(query) for query in (*QUERIES, *portable)]
     command = [python, "-c", READ_FILE, demo_warehouse / "nodeledger.duckdb", json.dumps(queries)]
     from_file = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)

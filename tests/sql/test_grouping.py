@@ -24,7 +24,7 @@ def record(w):
             conditions=[condition("Ready", "False" if at in (6, 18) else "True", at)],
             images=[{"names": ["app:1"]}],
             spec={"providerID": "aws:///eu-west-1a/i-0123456789abcdef0"},
-            **gpus(2, 1),
+            **gpus(2, 1 if at == 18 else 2),
         )
         brief = node("brief", labels=labels("batch"), created=hour(6))
         put(w, "c", at, [mover, *([brief] if at in (6, 12) else [])])
@@ -51,7 +51,12 @@ def record(w):
             "hours, gpu_hours, memory_gib_hours",
             [("a", 12, 24, None), ("b", 6, 12, None), ("unknown", 9, 0, 144)],
         ),
-        ("noise", {}, "key, versions", [("a", "Ready", 1), ("b", "Ready", 2), ("b", KEY, 1)]),
+        (
+            "noise",
+            {},
+            "key, versions",
+            [("a", "Ready", 1), ("b", "Ready", 2), ("b", KEY, 1), ("b", "nvidia.com/gpu", 1)],
+        ),
         ("pools", {}, "pool, nodes, declared_nodes", [("b", "web", 1, 3)]),
         ("runtime-classes", {}, "runtime_class", [("b", "kata")]),
         (

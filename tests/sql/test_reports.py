@@ -94,7 +94,11 @@ ANSWERS = [
     ),
     ("images --match MIRROR", "repository", [("docker.io/library/app",), ("mirror.example/app",)]),
     ("images --below 1.10", "version", [("1.9",), ("sha256:bb",), ("1.9",)]),
-    ("incidents", "started_at hours zones reasons node_names", [(stamp(23), 2, "z1", "Outage", ["a", "b"])]),
+    (
+        "incidents --cluster eu",
+        "started_at hours zones reasons node_names",
+        [(stamp(23), 2, "z1", "Outage", ["a", "b"])],
+    ),
     ("reliability --cluster eu", "faults down_hours", [(2, 4)]),
     ("suspects", "attribute", []),
     ("startup --by cluster", "cluster nodes never_usable", [("eu", 2, 0), ("us", 2, 1)]),

@@ -27,5 +27,5 @@ def register(connection: Connection, name: str) -> None:
 
     # DuckDB counts a function's arguments by its signature.
     signatures: list[Callable[..., Any]] = [lambda x, a: apply(x, a), lambda x, a, b: apply(x, a, b)]
-    types = [DOUBLE] * (distribution.numargs + 1)
+    types: list[Any] = [DOUBLE] * (distribution.numargs + 1)
     connection.create_function(name, signatures[distribution.numargs - 1], types, DOUBLE, type=PythonUDFType.ARROW)

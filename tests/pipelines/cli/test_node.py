@@ -103,6 +103,10 @@ def test_the_life_story(find):
         f"{stamp(3)} tainted ToBeDeletedByClusterAutoscaler ToBeDeletedByClusterAutoscaler:NoSchedule",
         f"{stamp(3.5)} reported ScaleDown marked the node (2 times)",
         f"{stamp(4)} removed",
+        "",
+        "The machine's faults:",
+        "started_at ended_at hours node_name class planned evidence",
+        f"{stamp(2.5)} {stamp(2.5)} {NAME} not_ready removal Ready went bad and recovered between two snapshots",
     ]
 
 

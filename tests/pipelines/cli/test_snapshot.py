@@ -125,7 +125,7 @@ def test_a_denied_or_absent_kind_leaves_the_node_snapshot_whole(cli, own_apiserv
     server.create(NODES, node("a"))
     pools = server.define(KINDS["NodePool"], version="v1beta1")
     server.create(pools, {"apiVersion": "karpenter.sh/v1beta1", "kind": "NodePool", "metadata": {"name": "spot"}})
-    resources = ["nodes", "events", "nodepools", "resourceslices"]
+    resources = ["nodes", "events", "nodepools", "resourceslices", "resourceclaims"]
     server.grant("reader", {"apiGroups": ["*"], "resources": resources, "verbs": ["list"]})
     result = cli("snapshot", "--kubeconfig", server.write_kubeconfig("k", {"c": {"token": server.tokens["reader"]}}))
     assert result.exit_code == 0
@@ -137,6 +137,7 @@ def test_a_denied_or_absent_kind_leaves_the_node_snapshot_whole(cli, own_apiserv
         ("Node", "ok", 1, None),
         ("NodeClaim", "ok", 0, None),
         ("NodePool", "ok", 1, None),
+        ("ResourceClaim", "ok", 0, None),
         ("ResourceSlice", "ok", 0, None),
         ("RuntimeClass", "failed", None, None),
     ]

@@ -67,6 +67,7 @@ def test_nine_in_ten_departures_get_their_true_cause_and_none_a_false_one(ask):
         ("gke", "resized", "unknown"),
         ("eks", "upgraded", "unknown"),
         ("fargate", "pod_ended", "unknown"),
+        ("kubeadm", "reinstalled", "unknown"),
     }
 
 

@@ -27,7 +27,7 @@ def test_ages_go_on_to_the_last_confirmation_of_a_loaded_observation(warehouse):
 
     sick = [condition("Ready", "False", 1), condition("DiskPressure", "True", 1)]
     put(warehouse, "c", 0, [node("a")])
-    put(warehouse, "c", 1, [node("a", conditions=sick, spec={"unschedulable": True})])
+    put(warehouse, "c", 1, [node("a", conditions=sick), node("b", spec={"unschedulable": True})])
     assert (confirmed(1, 1.05), found()) == (1.05, set())
     assert (confirmed(1, 2), found()) == (2, {"not_ready", "pressure"})
     assert [confirmed(1, 1.5), confirmed(3, 4), confirmed(1, 24 * 365 * 100)] == [2, 2, 2]

@@ -97,6 +97,8 @@ CASES = {
     "removed-while-bad": ({0: WELL, 2: state("Unknown", 1.5), 4: None}, [(1.5, 3.5, 2, "not_ready", None)]),
     "gpus-starting": ({1: state("True", 1, created=1, **FOUR), 2: state("True", 1, created=1, **FOUR, **gpus(4))}, []),
     "gpus-never-usable": ({1: state("True", 1, created=1, **FOUR)}, [(1.25, None, 4.75, "gpu", None)]),
+    "gpus-added-later": ({0: WELL, 4: state(**gpus(4))}, []),
+    "gpus-by-a-wrong-label": ({0: state(labels={"nvidia.com/gpu.present": "true"}), 2: WELL}, [(0, 2, 2, "gpu", None)]),
     "gpu-unhealthy": ({0: state(**gpus(4)), 2: state(**gpus(4, 3)), 4: state(**gpus(4))}, [(2, 4, 2, "gpu", None)]),
     "gpu-off-the-bus": ({0: state(**gpus(8)), 2: state(**gpus(7))}, [(2, None, 4, "gpu", None)]),
     "gpus-lost-in-a-reboot": (

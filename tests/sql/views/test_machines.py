@@ -32,6 +32,7 @@ def record(w):
         *(life(f"blank-{start}", start, start + 2, "00000000-0000-0000-0000-000000000000") for start in (0, 3)),
         *(life(f"instance-{start}", start, start + 2, provider="aws:///z/i-1") for start in (0, 3)),
         *(life(f"host-{start}", start, start + 2, "dd", f"aws:///z/i-1{start}") for start in (0, 3)),
+        *(life(f"twin-{n}", 0, 9, provider="aws:///z/i-2") for n in (0, 1)),
         on_gke(0, 2, "1"),
         on_gke(3, 5, "2"),
         life("leaves", 0, 2, "ee"),
