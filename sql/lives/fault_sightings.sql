@@ -24,13 +24,16 @@ gpus as materialized (
         over (partition by cluster, node_uid) or (cluster, node_uid) in (from unsteady)
 ),
 
+suspected as materialized (
+    from unsteady union select cluster, node_uid from gpus
+),
+
 -- Of a condition that a node repeats, the one that changed last counts.
 states as materialized (
     select
         cluster, node_uid, type, status, reason, message, last_transition_at, valid_from, valid_to,
         is_fault(type, status) as is_bad
-    from bridged('conditions_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z')
-    semi join (from unsteady union all select cluster, node_uid from gpus) using (cluster, node_uid)
+    from whole_history('conditions_history', 'suspected')
     qualify row_number() over (partition by cluster, node_uid, type, valid_from order by last_transition_at desc nulls last, status, reason, message) = 1
 ),
 

@@ -12,8 +12,7 @@ node_versions as (
     select
         cluster, node_uid, created_at, ready, valid_from, valid_to,
         valid_to < lead(valid_from, 1, 'infinity') over (partition by cluster, node_uid order by valid_from) as is_last
-    from bridged('nodes_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z')
-    semi join sighted using (cluster, node_uid)
+    from whole_history('nodes_history', 'sighted')
 ),
 
 boots as (

@@ -10,7 +10,7 @@ with dra as materialized (
     from dra_gpus()
 ),
 
-machines as (
+gpu_machines as materialized (
     select cluster, node_uid
     from nodes_history as n
     where (valid_to is null or valid_to >= start) and not is_virtual and (
@@ -32,8 +32,9 @@ versions as materialized (
             labels['cloud.google.com/gke-gpu-dra-driver'], labels['cloud.google.com/gke-nvidia-gpu-dra-driver'],
             labels['nvidia.com/dra-kubelet-plugin']
         ), false) as has_dra_label
-    from bridged('nodes_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z') as n
-    semi join machines using (cluster, node_uid)
+    from whole_history('nodes_history', 'gpu_machines') as n
+    -- This spares the labels of the nodes that went long ago from being read.
+    where valid_from >= (select min(valid_from) from nodes_history semi join gpu_machines using (cluster, node_uid))
 ),
 
 first_slices as materialized (

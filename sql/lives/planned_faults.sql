@@ -8,8 +8,7 @@ with troubled as materialized (
 
 own_versions as materialized (
     select cluster, node_uid, unschedulable, deletion_requested_at, valid_from, valid_to
-    from bridged('nodes_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z')
-    semi join troubled using (cluster, node_uid)
+    from whole_history('nodes_history', 'troubled')
 ),
 
 marks as (
@@ -28,8 +27,7 @@ marks as (
         end as planned,
         valid_from, valid_to,
         coalesce(added_at, case when removal_hint(key) = 'scale-down' then try(to_timestamp(value::bigint)) end)
-    from bridged('taints_history', timestamptz '0001-01-02 00:00:00Z', timestamptz '9999-01-01 00:00:00Z')
-    semi join troubled using (cluster, node_uid)
+    from whole_history('taints_history', 'troubled')
     where planned is not null
 ),
 
