@@ -13,7 +13,7 @@
 -- ended_at: When it ended, timed in the same way. If the node went, midway between the two snapshots. NULL while it is ongoing.
 -- ongoing: True if it holds in the latest known state.
 -- hours: Its length, up to the cluster's last observation. NULL if no snapshot saw it.
--- class: gpu, hardware, kernel, runtime or not_ready: that of its first detector, or with none, of its first signal.
+-- class: gpu, hardware, kernel, runtime or not_ready: that of its first detector, or with none, of the first signal that a snapshot saw.
 -- type: The signal that gave the class: a condition, or GPUs.
 -- planned: cordoned, removal or switched_off if it was expected, which keeps it out of every rate. NULL for a real failure.
 -- ended_by: recovered, removed, or record_ended (with a retired or rebuilt cluster). NULL while it is ongoing.
@@ -46,8 +46,8 @@ merged as materialized (
         min(begins_at) as started_at,
         nullif(max(coalesce(ends_at, 'infinity')), 'infinity') as ended_at,
         first(ended_by order by ends_at desc nulls first, ended_by desc) as ended_by,
-        first(class order by detector_class(type) is null, reaches_from, type <> 'Ready', type) as class,
-        first(type order by detector_class(type) is null, reaches_from, type <> 'Ready', type) as type,
+        first(class order by detector_class(type) is null, not was_seen, reaches_from, type <> 'Ready', type) as class,
+        first(type order by detector_class(type) is null, not was_seen, reaches_from, type <> 'Ready', type) as type,
         min(shown_at) as observed_at,
         first(before_at order by shown_at) as before_at,
         bool_or(was_seen) as was_seen,

@@ -12,6 +12,7 @@ select
     max(observed_at) as observed_at
 from node_incidents($start, $stop) as e
 join nodes_history as n using (cluster, node_uid)
-where type = 'Ready' and was_seen and cluster in $clusters and valid_from <= observed_at and observed_at < coalesce(valid_to, 'infinity')
+where type = 'Ready' and was_seen and not ready and cluster in $clusters
+    and valid_from <= observed_at and observed_at < coalesce(valid_to, 'infinity')
 group by first_observed_at, cluster
 order by bool_or(ongoing) desc, nodes desc, started_at desc, cluster

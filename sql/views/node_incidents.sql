@@ -16,7 +16,7 @@ arrivals as (
 
 troubles_of_nodes as (
     select
-        cluster, node_uid, node_name, case when 'Ready' in signals then 'Ready' else type end as type, class,
+        cluster, node_uid, node_name, case when 'Ready' in signals and type <> 'GPUs' then 'Ready' else type end as type, class,
         started_at, ended_at, ongoing, hours, was_seen, reasons, observed_at
     from node_faults_within(start, stop)
     where planned is null

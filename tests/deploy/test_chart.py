@@ -106,7 +106,7 @@ def test_values_that_would_not_work_are_refused(values, said):
 @pytest.fixture
 def server(own_apiserver):
     kubectl(own_apiserver, "apply", "-f", ROOT / "deploy/rbac/namespace.yaml")
-    own_apiserver.create(NODES, node("down", ready="False"))
+    own_apiserver.create(NODES, node("down"))
     return own_apiserver
 
 
@@ -132,6 +132,8 @@ def test_a_release_records_checks_and_shows_its_cluster_and_its_volume_outlasts_
     install(server, **values)
     of_nodes = {("list", "nodes", None), ("watch", "nodes", None), ("get", "namespaces", "kube-system")}
     assert eventually(lambda: rights(server, "nodeledger")) == of_nodes
+    finish(pod("cronjob/nodeledger"))  # A new node that was never seen Ready would only be booting.
+    server.patch(f"{NODES}/down/status", {"status": node("down", ready="False")["status"]})
     finish(pod("cronjob/nodeledger"))
     with webhook() as hook:
         kubectl(server, "create", "secret", "generic", "notify", f"--from-literal=NODELEDGER_NOTIFY={hook.url}")

@@ -41,15 +41,28 @@ def trino_server(folder, lake_properties):
     command = [*java, "-cp", f"{server}/lib/*", "-Dconfig=etc/config.properties", "io.trino.server.TrinoServer"]
     environment = os.environ | {"AWS_EC2_METADATA_DISABLED": "true"}
 
-    def query(sql):
+    def ask(sql):
         with trino.dbapi.connect("127.0.0.1", port, user="test", timezone="UTC", request_timeout=120) as connection:
             return [tuple(row) for row in connection.cursor().execute(sql).fetchall()]
+
+    def query(sql):
+        """A server that has just started announces its catalogs to itself some seconds later."""
+
+        def answered():
+            try:
+                return [ask(sql)]
+            except trino.exceptions.TrinoQueryError as error:
+                if error.error_name != "NO_NODES_AVAILABLE":
+                    raise
+            return None
+
+        return eventually(answered, 60)[0]
 
     def is_ready():
         assert process.poll() is None, (folder / "log").read_text()[-4000:]
         with suppress(requests.RequestException, trino.exceptions.Error):
             is_starting = requests.get(f"http://127.0.0.1:{port}/v1/info", timeout=5).json()["starting"]
-            return not is_starting and query("select count(*) from system.runtime.nodes") == [(1,)]
+            return not is_starting and ask("select count(*) from system.runtime.nodes") == [(1,)]
         return False
 
     with (

@@ -103,7 +103,7 @@ CASES = {
     "gpu-off-the-bus": ({0: state(**gpus(8)), 2: state(**gpus(7))}, [(2, None, 4, "gpu", None)]),
     "gpus-lost-in-a-reboot": (
         {0: state(**gpus(4)), 2: state("True", 1.5, **gpus(0))},
-        [(1.5, None, 4.5, "not_ready", None)],
+        [(1.5, None, 4.5, "gpu", None)],
     ),
     "dra-tainted": ({0: WELL}, [(3, 5, 2, "gpu", None)]),
     "reboot-under-a-cordon": (
