@@ -26,7 +26,7 @@ boots as (
 ),
 
 intervals as materialized (
-    select cluster, taken_at, next_at, next_status
+    select cluster, taken_at, next_at
     from snapshot_steps_between((select least(min(valid_from), now()) from sighted), timestamptz '9999-01-01 00:00:00Z')
     where status = 'ok'
 ),

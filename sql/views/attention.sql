@@ -1,4 +1,4 @@
--- One row per finding on a node in the latest known state. A node that is booting has none. Ages are taken at the cluster's confirmed_at in cluster_cadence.
+-- One row per finding on a node in the latest known state. Booting is not a finding. Ages are taken at the cluster's confirmed_at in cluster_cadence.
 --
 -- pool: The node's pool, or unknown.
 -- finding: not_ready, planned_work (a fault that was expected), pressure, condition (any other bad one), cordoned (for a day), stuck_deleting (for an hour), flapping (Ready lost 3 times in a day), gpus_not_allocatable or too_old (90 days, unless it is virtual).

@@ -14,7 +14,7 @@ with identities as materialized (
         arg_max_null(valid_to, valid_from) as gone_at,
         min(valid_from) filter (ready) as ready_from,
         max(coalesce(valid_to, 'infinity')) filter (ready) as ready_to,
-        -- Google Cloud makes the firmware's id from the machine's name, and a virtual node has no firmware.
+        -- On Google Cloud a new machine may get the id of an old one with its name, and a virtual node has no firmware.
         arg_max(lower(system_uuid), valid_from) filter (
             not is_virtual and provider is distinct from 'gcp' and not regexp_full_match(
                 lower(trim(system_uuid)), '[0-]*|[f-]*|03000200-0400-0500-0006-000700080009|00020003-0004-0005-0006-000700080009|not .*|unknown'
