@@ -46,12 +46,12 @@ def _one_blank_duckdb_file():
     def make_once(self):
         if self._mode != "tables":
             return make(self)
-        if catalog.digest() not in blanks:
+        if (digest := catalog.digest_with(self._registry)) not in blanks:
             made = make(self)
             self._commit()
-            blanks[catalog.digest()] = made.read_bytes()
+            blanks[digest] = made.read_bytes()
         path = self._tx.temporary("duckdb")
-        path.write_bytes(blanks[catalog.digest()])
+        path.write_bytes(blanks[digest])
         return self._attach(path)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -79,6 +79,18 @@ def cli():
         return CliRunner().invoke(main, [str(argument) for argument in arguments], input=input, catch_exceptions=False)
 
     return run
+
+
+@pytest.fixture
+def run(cli):
+    """The same for a command that must succeed."""
+
+    def succeed(*arguments):
+        result = cli(*arguments)
+        assert result.exit_code == 0, result.stderr
+        return result
+
+    return succeed
 
 
 @pytest.fixture(scope="session")

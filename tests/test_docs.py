@@ -8,6 +8,7 @@ import pytest
 
 import nodeledger
 from nodeledger.config import CheckEntry, Cluster, Config, Iceberg, Rule
+from nodeledger.custom_kinds import CustomColumn, CustomKind
 from nodeledger.demo import SimulatedFleet
 from scripts.command_reference import COMMON, commands, reference
 from tests.support.nodes import node
@@ -55,7 +56,7 @@ def test_every_command_has_examples_takes_the_common_options_and_describes_each_
 def test_every_setting_has_a_row_that_describes_it():
     names = re.findall(r"^\| (`.*?) \|.* [^ |][^|]* \|$", read("docs/configuration.md"), re.MULTILINE)
     described = {*re.findall(r"`(\w+)`", " ".join(names)), "rules", "iceberg"}  # Those two have sections.
-    shapes = (Config, Cluster, Rule, CheckEntry, Iceberg)
+    shapes = (Config, Cluster, Rule, CheckEntry, Iceberg, CustomKind, CustomColumn)
     assert [key for shape in shapes for key in shape.__struct_fields__ if key not in described] == []
 
 

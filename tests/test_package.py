@@ -24,10 +24,11 @@ LAYERS = [
     {"extract", "publish"},
     {"warehouse"},
     {"config"},
+    {"custom_kinds", "registry"},
     {"kinds"},
     {"flatten"},
     {"formatting", "kind"},
-    {"tables", "text", "times"},
+    {"declaration", "tables", "text", "times"},
     {"errors", "package_data"},
 ]
 

@@ -3,17 +3,22 @@
 import json
 import os
 import tomllib
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
 
+from nodeledger.custom_kinds import CustomColumn, CustomKind, declarations
 from nodeledger.errors import UsageError, suggest
+from nodeledger.flatten.fields import dig
 from nodeledger.flatten.policy import KeyLists
 from nodeledger.flatten.rules import Rule as Rule
 from nodeledger.flatten.rules import built_in_rules
-from nodeledger.kinds import KINDS, PRIMARY, default_kinds
+from nodeledger.kind import Kind
+from nodeledger.kinds import PRIMARY, default_kinds
+from nodeledger.registry import Registry, registry_of
 from nodeledger.times import parse_age
 
 DEFAULT_PATH = Path("nodeledger.toml")
@@ -53,7 +58,7 @@ class Iceberg(Struct, frozen=True):
         return f"Iceberg(namespace={self.namespace!r}, ...)"
 
 
-class Config(Struct, frozen=True):
+class Config(Struct, frozen=True, dict=True):
     """Every setting, with its default. docs/configuration.md explains them."""
 
     contexts: list[str] = field(default_factory=list)
@@ -89,10 +94,20 @@ class Config(Struct, frozen=True):
     checks: list[CheckEntry] = field(default_factory=list)
     notify: list[str] = field(default_factory=list)
     iceberg: Iceberg | None = None
+    custom_kinds: list[CustomKind] = field(default_factory=list)
+    sql_dir: str | None = None
 
     @property
     def collected_kinds(self) -> list[str]:
-        return list(dict.fromkeys([*self.kinds, *self.extra_kinds]))
+        return list(dict.fromkeys([*self.kinds, *self.extra_kinds, *(kind.name for kind in self.custom_kinds)]))
+
+    @property
+    def collected(self) -> list[Kind]:
+        return [self.registry.kinds[name] for name in self.collected_kinds]
+
+    @cached_property
+    def registry(self) -> Registry:
+        return registry_of(declarations(self.custom_kinds))
 
 
 NO_CONFIG = Config()
@@ -143,12 +158,16 @@ def _parse(data: dict[str, Any], folder: Path) -> Config:
     if isinstance(iceberg := data.get("iceberg"), dict):
         _refuse_unknown(iceberg, Iceberg, " in [iceberg]")
         _anchor_sqlite(iceberg.get("catalog"), folder)
-    _anchor(data, "duckdb_path", folder)
-    _anchor(data, "prices", folder)
+    for kind in kinds if isinstance(kinds := data.get("custom_kinds"), list) else ():
+        _refuse_unknown(kind, CustomKind, " in [[custom_kinds]]")
+        for name, column in columns.items() if isinstance(columns := dig(kind, "columns"), dict) else ():
+            _refuse_unknown(column, CustomColumn, f" in the column {name} of [[custom_kinds]]")
+    for key in ("duckdb_path", "prices", "sql_dir"):
+        _anchor(data, key, folder)
     config = msgspec.convert(data, Config)
     for kind in config.collected_kinds:
-        if kind not in KINDS:
-            raise UsageError(f'unknown kind "{kind}". {suggest(kind, KINDS)}')
+        if kind not in config.registry.kinds:
+            raise UsageError(f'unknown kind "{kind}". {suggest(kind, config.registry.kinds)}')
     if PRIMARY.name not in config.collected_kinds:
         raise UsageError(f'kinds must include "{PRIMARY.name}".')
     if config.prices is True:

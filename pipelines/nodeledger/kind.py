@@ -1,14 +1,15 @@
 """What there is to declare about a kind of Kubernetes object. Each kind's declaration is a module in `kinds/`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import msgspec
 
-from nodeledger.tables import OF_KINDS, TABLES, Table
+from nodeledger.declaration import Declaration
+from nodeledger.tables import TABLES, Table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 Rows = dict[str, list[Json]]
 """One object's rows, by table. Objects have most of their rows in common and share them, so a row is never changed."""
+MISFITS = ""
+"""In place of a table: the `column` and `type` of each value that had the wrong type, and is not kept."""
 Derive = Callable[[Json], Json]
 """Gives the derived columns of a row, under the rules in force."""
 
@@ -49,6 +52,8 @@ class Kind:
     A 403 is then a row of the ledger and no warning, `watch` asks again only at each resync, and `status` says what to
     grant.
     """
+    explains_other_clusters: bool = False
+    """Its objects are evidence about nodes that are in another cluster, whose facts must follow them."""
     is_busy: bool = False
     """Its objects come and go all the time, so `watch` gathers their changes for longer before it makes a snapshot."""
 
@@ -71,6 +76,9 @@ class Kind:
     `get` rebuilds a document from the columns' paths, unless `sql/views/<table>_documents.sql` says how, and shows the
     plain columns, unless `sql/commands/get/<table>.sql` chooses others.
     """
+    custom_table: Table | None = None
+    declaration: Declaration | None = None
+    """A custom kind has these two in place of a file in `schemas/tables/`."""
     rows: Callable[[Json, Derive], Rows] | None = None
     """Takes a document apart. By default, each column is filled from its path, and the rest goes to `extra`."""
     compute: "Callable[[str, pl.DataFrame], pl.DataFrame] | None" = None
@@ -97,12 +105,12 @@ class Kind:
 
     @property
     def root(self) -> Table:
-        return TABLES[self.table]
+        return self.custom_table or TABLES[self.table]
 
     @property
     def tables(self) -> list[Table]:
         """The root first, and then the tables that name it as theirs."""
-        return [table for table in OF_KINDS.values() if table.root == self.table]
+        return [self.root, *(table for table in TABLES.values() if table.root == self.table != table.name)]
 
     @property
     def is_append_only(self) -> bool:
@@ -152,6 +160,10 @@ class Kind:
                 branch = branch.setdefault(key, {})
             branch[leaf] = None
         return tree
+
+
+Kinds = Mapping[str, Kind]
+"""By name."""
 
 
 def steps(path: str) -> list[str]:

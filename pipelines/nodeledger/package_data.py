@@ -7,6 +7,9 @@ from importlib.resources import files
 from itertools import takewhile
 from typing import Any
 
+LAYERS = ("scalars", "record", "lives", "facts", "views")
+"""The folders of `sql/` that make up the catalog. Each uses only itself and those before it."""
+
 _HEADER = re.compile(r"\A(--.*\n)+")
 _NAMED_LINE = re.compile(r"(\w+): (.+)")
 

@@ -121,29 +121,24 @@ def pa_schema(columns: tuple[Column, ...]) -> "pa.Schema":
     return pa.schema(pa.field(column.name, types[column.type], metadata={"doc": column.doc}) for column in columns)
 
 
+def shared_column(name: str) -> Column:
+    """One that means the same in every table."""
+    return msgspec.convert({"name": name, **_CATALOG["columns"][name]}, Column)
+
+
 def declare_table(name: str, declared: dict[str, Any]) -> None:
-    """Add or replace a table, given as in `schemas/tables/`. A root comes before its children."""
+    """Add or replace a built-in table, given as in `schemas/tables/`. A root comes before its children."""
     columns = [
-        {"name": column, **(_CATALOG["columns"][column] if spec == "shared" else spec)}
+        shared_column(column) if spec == "shared" else {"name": column, **spec}
         for column, spec in declared["columns"].items()
     ]
     root = TABLES[declared["root"]] if declared.get("root", name) != name else None
     inherited = {"key": root.key, "name_column": root.name_column} if root else {}
-    table = TABLES[name] = msgspec.convert({**declared, **inherited, "name": name, "columns": columns}, Table)
-    if table.role == "history":
-        HISTORY[name] = OF_KINDS[name] = table
-    if table.role == "append_only":
-        APPEND_ONLY[name] = OF_KINDS[name] = table
-    if table.role != "cache":
-        PUBLIC[name] = table
+    TABLES[name] = msgspec.convert({**declared, **inherited, "name": name, "columns": columns}, Table)
 
 
 TABLES: dict[str, Table] = {}
-HISTORY: dict[str, Table] = {}
-APPEND_ONLY: dict[str, Table] = {}
-OF_KINDS: dict[str, Table] = {}
-"""The tables that snapshots fill: those with history, and the append-only ones."""
-PUBLIC: dict[str, Table] = {}
+"""The built-in ones. A warehouse's own are in its manifest's `registry`."""
 
 _CATALOG = schema_data("catalog")
 for _name in _CATALOG["tables"]:

@@ -2,7 +2,7 @@
 --
 -- threshold: 1
 -- key: pool field
--- needs: NodePool|ContainerNodePool|KubeformNodePool
+-- needs: NodePool|ContainerNodePool|KubeformNodePool|MachineDeployment
 -- unless: select cluster from declared_pools where cluster <> declared_in
 select
     -- A pool whose cluster was never observed is found under the cluster that declares it.

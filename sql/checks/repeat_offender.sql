@@ -1,20 +1,20 @@
 -- A machine that is still in the fleet has had the threshold's number of unplanned faults in 30 days, under any name.
 --
 -- threshold: 3
-with machines as materialized (
+with lives as materialized (
     from node_machines
 ),
 
 latest as (
     select cluster, node_name, machine_key, confirmed_at
-    from machines
+    from lives
     join cluster_cadence using (cluster)
     where gone_at is null
     qualify row_number() over (partition by machine_key order by first_seen_at desc, node_name, cluster) = 1
 ),
 
 failures as (
-    select machine_key, started_at, class from node_faults join machines using (cluster, node_uid) where planned is null
+    select machine_key, started_at, class from node_faults join lives using (cluster, node_uid) where planned is null
 )
 
 select

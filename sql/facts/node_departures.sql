@@ -2,13 +2,13 @@
 -- here.
 --
 -- grain: cluster node_uid
--- inputs: Node Event NodeClaim
+-- inputs: Node Event NodeClaim Machine MachineDeployment
 -- time: gone_at
 --
 -- node_uid: The node's uid. If neither a snapshot nor an Event gave one, its name and first Event's time, as name@time.
 -- gone_at: The first snapshot after the node went.
 -- cause: interrupted, scaled_down, consolidated, drifted, expired, upgraded, repaired, maintenance, unhealthy, group_terminated, drained, instance_gone or unknown. departure_rules chooses it.
--- evidence: The Event, taint, condition or NodeClaim that gave the cause, in words. NULL if the cause is unknown.
+-- evidence: The Event, taint, condition, NodeClaim or Machine that gave the cause, in words. NULL if the cause is unknown.
 -- evidence_at: When that evidence first appeared.
 -- pool: The node's last pool, or unknown.
 -- instance_type: The node's last machine type, or unknown.
@@ -89,7 +89,7 @@ departed as materialized (
 calm as materialized (
     select n.cluster, n.node_uid, max(n.valid_to) as valid_to
     from (from nodes_history semi join seen using (cluster, node_uid)) as n
-    anti join (from taints_history where removal_hint(key) is not null or key in (select name from departure_rules)) as t
+    anti join (from taints_history where removal_hint(key) is not null or key in (select name from departure_rules where evidence_kind = 'taint')) as t
         on t.cluster = n.cluster and t.node_uid = n.node_uid and t.valid_from < n.valid_to and t.valid_to >= n.valid_to
     where not n.unschedulable and n.deletion_requested_at is null
     group by n.cluster, n.node_uid
@@ -156,6 +156,9 @@ signs as (
         -- Over a longer silence, the node may well have gone before its time.
         else expires_at <= ended_at and (removed_at is not null or expires_at <= last_seen_at + interval 24 hour)
     end
+    union all
+    select cluster, node_uid, 'machine', name, message, since, held_at, evidence
+    from machine_signs('seen')
 ),
 
 causes as (

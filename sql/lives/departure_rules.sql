@@ -2,9 +2,9 @@
 --
 -- position: The rule's place in the order.
 -- cause: The cause that it gives.
--- evidence_kind: event, taint, condition (one that is True) or claim (the node's NodeClaim).
--- name: The Event's reason, the taint's key, the condition's type, or for a claim DisruptionReason or expireAfter.
--- matching: A regular expression that the message must contain. For DisruptionReason, the message is its reason.
+-- evidence_kind: event, taint, condition (one that is True), claim (the node's NodeClaim) or machine (what Cluster API says of it).
+-- name: The Event's reason, the taint's key, the condition's type, for a claim DisruptionReason or expireAfter, and for a machine Remediated, UpToDate, RollingOut or a taint's key.
+-- matching: A regular expression that the message must contain. For DisruptionReason, the message is its reason, and for Remediated that of the health check.
 -- not_matching: A regular expression that the message must not contain.
 -- cancelled_by: The reason of an Event that withdraws the evidence, if it comes at the same time or later.
 create view departure_rules as
@@ -36,6 +36,7 @@ from (
     (32, 'repaired', 'event', 'NodeRedeployStart', null, null, 'NodeReady'),
     -- Karpenter also sets this to reboot a node.
     (33, 'repaired', 'claim', 'DisruptionReason', '^Unhealthy$', null, 'NodeReady'),
+    (34, 'repaired', 'machine', 'Remediated', null, '^NodeDeleted$', null),
 
     -- A kubelet can report NodeSchedulable when its cordoned Node is deleted, so that does not cancel a deletion.
     (40, 'upgraded', 'event', 'Upgrade', '^Deleting node', null, null),
@@ -57,6 +58,11 @@ from (
     -- the notices above, the machine was stopped or terminated. InstanceTerminating follows its own deletions too.
     (65, 'instance_gone', 'event', 'TerminatingOnInterruption', null, null, null),
 
+    -- A rollout marks every old Machine from its start, so it yields to whatever took one of them first.
+    (66, 'upgraded', 'machine', 'UpToDate', null, null, null),
+    (67, 'upgraded', 'machine', 'RollingOut', null, null, null),
+    (68, 'upgraded', 'machine', 'node.cluster.x-k8s.io/outdated-revision', null, null, null),
+
     -- Karpenter reports no expiry, so this one is inferred, and yields to whatever is reported.
     (70, 'expired', 'claim', 'expireAfter', null, null, null),
 
@@ -69,5 +75,7 @@ from (
     -- A machine that was stopped can be started again.
     (91, 'instance_gone', 'event', 'InstanceStopping', null, null, 'NodeReady'),
     (92, 'instance_gone', 'event', 'StateChange', '(?i)^EC2 State Change', null, 'NodeReady'),
-    (93, 'instance_gone', 'event', 'SQSTermination', '(?i)^EC2 State Change', null, 'NodeReady')
+    (93, 'instance_gone', 'event', 'SQSTermination', '(?i)^EC2 State Change', null, 'NodeReady'),
+    -- The Machine failed its check because its node had gone.
+    (95, 'repaired', 'machine', 'Remediated', '^NodeDeleted$', null, null)
 ) as rules (position, cause, evidence_kind, name, matching, not_matching, cancelled_by)

@@ -1,7 +1,7 @@
 -- The rows of node_requests for one instant, as if it lasted an hour, for the clusters of a table that is given by its
 -- name. That table's `day` and `is_known` are passed on.
 create macro requests_at(clusters_table, moment) as table
-with machines as materialized (
+with capacity as materialized (
     select
         day, cluster, node_uid, node_name, coalesce(columns(['zone', 'pool', 'instance_type', 'capacity_type']), 'unknown'),
         is_known, moment as counted_from, moment as surely_until, moment as possibly_until, gpu_count,
@@ -13,14 +13,14 @@ with machines as materialized (
     where not is_virtual and valid_from <= moment and (valid_to is null or valid_to > moment)
 )
 
-select * exclude (gpu_count) from machines
+select * exclude (gpu_count) from capacity
 union all by name
 select
-    machines.* exclude (gpu_count, cpu_allocatable_hours, memory_allocatable_gib_hours, gpu_allocatable_hours),
+    capacity.* exclude (gpu_count, cpu_allocatable_hours, memory_allocatable_gib_hours, gpu_allocatable_hours),
     namespace, workload_kind, workload,
     cpu_request as cpu_requested_hours,
     memory_request_bytes / 2 ** 30 as memory_requested_gib_hours,
     coalesce(cards * gpu_allocatable_hours / nullif(gpu_count, 0), gpu_request) as gpu_requested_hours
 from pods_between(moment, moment)
-join machines using (cluster, node_name)
+join capacity using (cluster, node_name)
 where is_known

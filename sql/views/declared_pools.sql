@@ -1,6 +1,6 @@
 -- One row per declared pool in the latest known state, under the cluster that holds its nodes.
 --
--- cluster: By the config's pool_clusters, else GKE's context name, else the declared name; its own cluster if it names none.
+-- cluster: By the config's pool_clusters, else where its Machines' nodes are, else GKE's context name, else the declared name; its own cluster if it names none.
 -- pool: The pool's name.
 -- declared_in: The cluster that holds the declaration.
 -- uid: The declaration's uid in node_pools.
@@ -25,19 +25,36 @@ on_gke as (
     having count(*) = 1
 ),
 
+-- Cluster API's name for a cluster need not be the warehouse's. One whose Machines have nodes that no cluster shows
+-- gets its namespace too, since it is not another of that name.
+by_machines as (
+    select
+        m.cluster, namespace, target_cluster,
+        coalesce(
+            first(n.cluster order by n.cluster is null, m.valid_from desc, n.cluster),
+            case when count(m.node_name) > 0 then namespace || '/' || target_cluster end
+        ) as machines_name
+    from machines_history as m
+    left join nodes as n on lower(n.provider_id) = lower(m.provider_id) and coalesce(m.node_name = n.node_name, true)
+    group by m.cluster, namespace, target_cluster
+),
+
 placed as (
     select
         coalesce(
             settings.value,
+            machines_name,
             case when project is not null and location is not null then context_name end,
-            known_name, context_name, target_cluster, p.cluster
+            known_name, context_name, p.target_cluster, p.cluster
         ) as cluster,
         pool, p.cluster as declared_in, p.uid, zone_count, location,
         kind in ('ContainerNodePool', 'KubeformNodePool') as is_per_zone
     from node_pools as p
-    left join settings on settings.name = 'pool_cluster' and settings.key = target_cluster
-    left join known on known_name = target_cluster
+    left join settings on settings.name = 'pool_cluster' and settings.key = p.target_cluster
+    left join known on known_name = p.target_cluster
     left join on_gke on on_gke.cluster = p.cluster and on_gke.uid = p.uid
+    left join by_machines as m
+        on p.kind = 'MachineDeployment' and m.cluster = p.cluster and m.namespace = p.namespace and m.target_cluster = p.target_cluster
 ),
 
 spread as (

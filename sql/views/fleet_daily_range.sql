@@ -49,7 +49,7 @@ edges as (
 moves as (
     select
         cluster, pool, changed_at,
-        sum(sign) as machines,
+        sum(sign) as real_nodes,
         sum(sign * millicores::hugeint) as millicores,
         sum(sign * memory_capacity_bytes::hugeint) as bytes,
         sum(sign * gpu_count::bigint) as gpus,
@@ -63,7 +63,7 @@ moves as (
 
 -- Each cluster and pool is empty before its first node.
 starts as (
-    select cluster, pool, 0 as changed_at, 0 as machines from moves where pool is not null
+    select cluster, pool, 0 as changed_at, 0 as real_nodes from moves where pool is not null
     union
     select cluster, null, 0, 0 from stretches
 ),
@@ -71,7 +71,7 @@ starts as (
 states as (
     select
         cluster, pool, changed_at as low, lead(changed_at) over running as high,
-        sum(machines) over running as nodes,
+        sum(real_nodes) over running as nodes,
         known_sum(sum(millicores) over running, sum(no_cpu) over running) / 1000 as cores,
         known_sum(sum(bytes) over running, sum(no_memory) over running) as memory,
         known_sum(sum(gpus) over running, sum(no_gpus) over running) as cards,

@@ -12,7 +12,7 @@ with past as (
     group by all
 ),
 
-machines as (
+real_nodes as (
     select
         cluster,
         coalesce(pool, 'unknown') as pool,
@@ -79,7 +79,7 @@ select
     past.attributes
 from past
 full join declared using (cluster, pool)
-left join (select * rename (cluster as in_cluster, pool as in_pool) from machines) as m
+left join (select * rename (cluster as in_cluster, pool as in_pool) from real_nodes) as m
     on in_cluster = past.cluster and in_pool = past.pool and m.attributes is not distinct from past.attributes
 join (select cluster, state from clusters) using (cluster)
 where state not in ('retired', 'never_seen')

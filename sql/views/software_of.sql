@@ -5,7 +5,7 @@ with stacks as (
     select
         cluster, pool, kubelet_version, kernel_version, container_runtime_version, os_image, node_image,
         attributes,
-        count(*) filter (is_there and not is_virtual) as machines,
+        count(*) filter (is_there and not is_virtual) as real_nodes,
         count(*) filter (is_there and is_virtual) as virtuals,
         min(valid_from) as first_seen_at,
         max(coalesce(valid_to, 'infinity')) as last_end
@@ -28,7 +28,7 @@ versions as materialized (
         attributes,
         component,
         coalesce(nullif(reported, ''), 'unknown') as version,
-        sum(machines)::bigint as nodes,
+        sum(real_nodes)::bigint as nodes,
         sum(virtuals)::bigint as virtual_nodes,
         min(first_seen_at) as first_seen_at,
         nullif(max(last_end), 'infinity') as ended_at

@@ -9,7 +9,7 @@ with kubelets as (
         is_wanted,
         case when not is_virtual then kubelet_version end as kubelet,
         kubernetes_minor(kubelet) as minor,
-        count(*) filter (not is_virtual) as machines,
+        count(*) filter (not is_virtual) as real_nodes,
         count(*) filter (is_virtual) as virtuals
     from query_table(nodes_table)
     group by all
@@ -29,9 +29,9 @@ aimed as (
 pools as (
     select
         cluster, pool, attributes, server_version, server_minor, target_minor, stale_at,
-        sum(machines)::bigint as nodes,
-        coalesce(sum(machines) filter (minor is null), 0) as unversioned,
-        case when unversioned = 0 or unversioned < nodes then coalesce(sum(machines) filter (minor = target_minor), 0)::bigint end as on_target,
+        sum(real_nodes)::bigint as nodes,
+        coalesce(sum(real_nodes) filter (minor is null), 0) as unversioned,
+        case when unversioned = 0 or unversioned < nodes then coalesce(sum(real_nodes) filter (minor = target_minor), 0)::bigint end as on_target,
         sum(virtuals)::bigint as virtual_nodes,
         first(kubelet order by version_key(kubelet), kubelet) filter (minor is not null) as oldest_kubelet,
         last(kubelet order by version_key(kubelet), kubelet) filter (minor is not null) as newest_kubelet,

@@ -12,6 +12,7 @@ import yaml
 
 from nodeledger.config import read_config
 from nodeledger.kinds import KINDS, default_kinds
+from nodeledger.warehouse.sql_folder import read_folder
 from tests.support.apiserver import NODES, eventually
 from tests.support.browser import get
 from tests.support.kube_pods import NAMESPACE, kubectl, pod_process, rights
@@ -22,6 +23,13 @@ from tests.support.webhook import webhook
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "deploy/helm/nodeledger"
 BUCKET = {"warehouse": {"url": "s3://fleet/nodes"}, "cluster": {"name": "east"}}
+CUSTOM = """[[custom_kinds]]
+name = "RackSlot"
+group = "dc.example.org"
+version = "v2"
+plural = "rackslots"
+columns = { node_name = ".spec.node", watts = { path = ".status.power.watts", type = "int" } }
+"""
 
 pytestmark = pytest.mark.skipif(not shutil.which("helm"), reason="helm is not on PATH: install kubernetes-helm")
 
@@ -55,13 +63,33 @@ def test_the_chart_lints_and_knows_the_declared_kinds():
 
 @pytest.mark.parametrize(
     ("values", "kinds"),
-    [({}, default_kinds()), ({"extraKinds": list(KINDS)}, KINDS), ({"kinds": ["Node", "Pod"]}, ["Node", "Pod"])],
+    [
+        ({}, default_kinds()),
+        ({"extraKinds": list(KINDS)}, KINDS),
+        ({"kinds": ["Node", "Pod"]}, ["Node", "Pod"]),
+        ({"kinds": ["Node"], "config": CUSTOM}, ["Node", "RackSlot"]),
+    ],
 )
 def test_the_cluster_role_is_that_of_schema_rbac_for_the_charts_own_config(cli, values, kinds):
     objects = rendered(**values)
     assert sorted(config_of(objects).collected_kinds) == sorted(kinds)
     [role] = (each for each in yaml.safe_load_all(cli("schema", "rbac").stdout) if each["kind"] == "ClusterRole")
     assert objects["ClusterRole", "nodeledger:nodeledger"]["rules"] == role["rules"]
+
+
+def test_no_custom_kind_makes_the_role_reach_secrets():
+    for plural in ("secrets", "*"):
+        done = helm("template", "nodeledger", values={"config": CUSTOM.replace("rackslots", plural)})
+        assert "would grant the right to read Secrets" in done.stderr
+
+
+def test_sql_files_are_mounted_where_the_config_looks_for_them():
+    objects = rendered(sqlFiles={"checks/hot.sql": "-- {{ Hot }}\nselect 1"})
+    pod = objects["CronJob", "nodeledger-checks"]["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    for item in pod["volumes"][0]["configMap"]["items"]:
+        Path(item["path"]).parent.mkdir(parents=True, exist_ok=True)
+        Path(item["path"]).write_text(objects["ConfigMap", "nodeledger"]["data"][item["key"]])
+    assert read_folder(read_config()).checks["hot"].doc == "{{ Hot }}"
 
 
 def test_names_and_tags_stay_text_in_the_config():

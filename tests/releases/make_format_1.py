@@ -12,7 +12,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nodeledger.tables import PUBLIC
 from nodeledger.warehouse.inbox import Attempt
 from nodeledger.warehouse.location import Warehouse
 
@@ -101,6 +100,8 @@ def main(folder):
     run("scrub", "example.com/token")
     run("prune", "--before", "2026-01-02T12:00:00Z")
     put("prod", 7, "Node", [node("a", 5), node("d", 5)], server_version="v1.33.4", cluster_uid="uid-prod")
+
+    from nodeledger.tables import PUBLIC  # Later releases import this file for its nodes, and have no such name.
 
     stored = {name: f"{name}_history" if table.role == "history" else name for name, table in PUBLIC.items()}
     rows = {view: json.loads(run("sql", f"from {view} order by all", "-o", "json")) for view in stored.values()}

@@ -5,7 +5,7 @@ from unittest import mock
 
 import msgspec
 
-from nodeledger import tables
+from nodeledger import registry, tables
 from nodeledger.flatten import fields
 from nodeledger.warehouse import catalog
 
@@ -17,12 +17,11 @@ def without_column(missing):
     for name, column in missing.items():
         table = tables.TABLES[name]
         older = msgspec.structs.replace(table, columns=tuple(c for c in table.columns if c.name != column))
-        for group in (tables.TABLES, tables.HISTORY, tables.OF_KINDS, tables.PUBLIC):
-            stack.enter_context(mock.patch.dict(group, {name: older}))
+        stack.enter_context(mock.patch.dict(tables.TABLES, {name: older}))
     _clear_caches()
     return stack
 
 
 def _clear_caches():
-    for cached in (catalog.definitions, catalog.relations, catalog.digest, fields._homes, fields._element_reader):
+    for cached in (registry.registry_of, catalog.digest, fields._homes, fields._element_reader):
         cached.cache_clear()

@@ -25,8 +25,10 @@ kubeconfigSecret: ""
 kinds: []
 extraKinds: []
 
-# More of nodeledger.toml, as text: checks, keys to ignore, and so on.
+# More of nodeledger.toml, as text: checks, keys to ignore, and so on. The ClusterRole follows its custom_kinds.
 config: ""
+# The files of sql_dir, each by its path, such as checks/hot_racks.sql.
+sqlFiles: {}
 
 warehouse:
   # An s3://, gs:// or az:// URL. With none, the warehouse is on the volume.

@@ -10,6 +10,7 @@ from nodeledger.analytics.reports import Query, Report, build, check_options, is
 from nodeledger.analytics.request import Options, read_options
 from nodeledger.analytics.selection import Selection
 from nodeledger.analytics.unobserved import Span, doubts, histories_in
+from nodeledger.analytics.user_sql import kinds_read, of_chosen_clusters, relations_read
 from nodeledger.times import parse_age, rfc3339
 
 
@@ -48,10 +49,16 @@ class Answer:
 
 def prepare_report(reader: Reader, name: str, options: Options) -> Answer:
     """All of an answer but its columns and rows, which `query.sql` gives."""
-    report, request = report_named(name), read_options(options)
+    report, request = report_named(name, reader.folder), read_options(options)
     check_options(report, request)
     selection = Selection(reader, request.clusters, request.tags, ever=is_about_the_past(report, request))
+    if report.file:
+        report = replace(report, needs=kinds_read(reader, report.sql))
     query = build(report, selection, request)
+    read = query.sql
+    if report.file:
+        query = replace(query, sql=of_chosen_clusters(selection, report.file, query.sql))
+        read = " ".join(relations_read(reader, query.sql))
     notes = [report.note] if report.note else []
     if query.start and query.stop and query.start < query.stop:
         start, stop = (rfc3339(time.replace(microsecond=0)) for time in (query.start, query.stop))
@@ -59,7 +66,7 @@ def prepare_report(reader: Reader, name: str, options: Options) -> Answer:
     warnings = list(check_labels(reader, query.grouping))
     asked = [*query.by, request.component or ""]
     exempt = {cluster for (cluster,) in reader.query(report.unless).fetchall()} if report.unless else set()
-    tables = histories_in(query.sql) - report.tables_spared(asked)
+    tables = histories_in(reader, read) - report.tables_spared(asked)
     last_observed = [c.last_ok_at for c in selection.clusters if c.last_ok_at and c.state != "retired"]
     if report.recalls and last_observed:
         warnings += selection.prunes_in_words(tables, min(last_observed) - parse_age(report.recalls))
@@ -73,6 +80,10 @@ def prepare_report(reader: Reader, name: str, options: Options) -> Answer:
         exempt=exempt,
         by_label=bool(request.labels),
     )
+    for cluster, why in reader.query(report.unknown).fetchall() if report.unknown else ():
+        if cluster in selection.names:
+            found.warnings.append(f"{why}: {cluster}")
+            found.untold.setdefault(cluster, why)
     return Answer(report, query, selection.names, notes, [*warnings, *found.warnings], found.untold, found.gaps, [], [])
 
 

@@ -4,9 +4,8 @@ from duckdb import DuckDBPyRelation
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.errors import NodeledgerError, UsageError, choices
-from nodeledger.kinds import KINDS
 from nodeledger.package_data import statement
-from nodeledger.tables import OF_KINDS, TABLES, Table
+from nodeledger.tables import Table
 from nodeledger.warehouse.engine import identifier, literal, no_rows, scalar, scan
 from nodeledger.warehouse.location import Location
 from nodeledger.warehouse.manifest import DataFile, FeedLog, Manifest
@@ -29,9 +28,9 @@ def changes(table: str, since: int, warehouse: Location = None) -> DuckDBPyRelat
 
 
 def changes_query(reader: Reader, name: str, since: int) -> str:
-    table, manifest = OF_KINDS.get(name.removesuffix("_history")), reader.manifest
+    table, manifest = reader.registry.of_kinds.get(name.removesuffix("_history")), reader.manifest
     if table is None:
-        raise UsageError(f'"{name}" is not a history table. {choices(name, OF_KINDS)}')
+        raise UsageError(f'"{name}" is not a history table. {choices(name, reader.registry.of_kinds)}')
     if since < 0:
         raise UsageError(f"{since} is not a commit. The first to ask for is 0.")
     if since == 0:
@@ -39,7 +38,7 @@ def changes_query(reader: Reader, name: str, since: int) -> str:
         return f"select 'upsert' as change, {_last_change(manifest, table)}::bigint as commit, * from ({every})"
     _require_known(reader, table, since)
 
-    kinds = ", ".join(literal(kind.name) for kind in KINDS.values() if table in kind.tables)
+    kinds = ", ".join(literal(kind.name) for kind in reader.registry.kinds.values() if table in kind.tables)
     loaded = f"from ({_logs(reader, table, 'snapshots', since)}) where kind in ({kinds})"
     logged = _logs(reader, table, table.name, since)
     # No version ends before it starts, so the files that end earlier hold none that changed.
@@ -106,7 +105,7 @@ def _was_made(reader: Reader, commit: int) -> bool:
 def _logs(reader: Reader, table: Table, of: str, since: int) -> str:
     """A query for the logs of one sort that have changes to a table after a commit."""
     logs = [log for log in reader.manifest.feed.logs if log.of == of and log.commits.get(table.name, 0) > since]
-    query = f"select *, null::bigint as commit from ({no_rows(TABLES[of])})"
+    query = f"select *, null::bigint as commit from ({no_rows(reader.registry.tables[of])})"
     return f"{query} union all by name {_scan(reader, logs)}" if logs else query
 
 

@@ -7,7 +7,7 @@ from nodeledger.analytics.request import OPTIONS, Options, flag_of, read_options
 from nodeledger.analytics.selection import Selection, check_order
 from nodeledger.analytics.unobserved import doubts, histories_in
 from nodeledger.errors import UsageError
-from nodeledger.kinds import KINDS, PRIMARY
+from nodeledger.kinds import PRIMARY
 from nodeledger.package_data import statement
 from nodeledger.times import now, rfc3339
 
@@ -49,7 +49,8 @@ def compare(reader: Reader, options: Options, *, images: bool = False, annotatio
     selection.narrow(start, stop)
     parameters = {"clusters": selection.names, "start": start, "stop": stop}
     queries = [
-        (sql, parameters | {"annotations": annotations}) for sql in (statement("commands/diff/nodes"), _of_documents())
+        (sql, parameters | {"annotations": annotations})
+        for sql in (statement("commands/diff/nodes"), _of_documents(reader))
     ]
     if images:
         queries.append((statement("commands/diff/images"), parameters))
@@ -60,15 +61,15 @@ def compare(reader: Reader, options: Options, *, images: bool = False, annotatio
         for cluster in selection.clusters
         if cluster.first_ok_at and start < cluster.first_ok_at <= stop
     ]
-    tables = histories_in("\n".join(sql for sql, _ in queries))
+    tables = histories_in(reader, "\n".join(sql for sql, _ in queries))
     warnings = doubts(selection, start, stop, [["images"]] if images else [], tables=tables).warnings
     return Comparison(sorted(rows, key=_place), passed_through, [*late, *warnings])
 
 
-def _of_documents() -> str:
+def _of_documents(reader: Reader) -> str:
     documents = "\n        union all ".join(
         f"select cluster, name, document, {is_new} as is_new from {table}_documents({moment})"
-        for table in dict.fromkeys(kind.table for kind in KINDS.values() if kind.is_in_diff)
+        for table in dict.fromkeys(kind.table for kind in reader.registry.kinds.values() if kind.is_in_diff)
         for is_new, moment in (("false", "$start"), ("true", "$stop"))
     )
     return statement("commands/diff/documents").format(documents=documents)

@@ -9,7 +9,6 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.selection import END_OF_TIME, Selection
 from nodeledger.analytics.unobserved import doubts
 from nodeledger.errors import NodeledgerError, UsageError, suggest
-from nodeledger.kinds import KINDS
 from nodeledger.package_data import names_in, statement
 from nodeledger.tables import Table
 from nodeledger.times import rfc3339
@@ -25,7 +24,7 @@ def documents_at(
     reader: Reader, kind: str, cluster: str, at: datetime | None = None, name: str | None = None
 ) -> list[dict[str, Any]]:
     """The objects of a kind's table, by name. With no time, the latest known."""
-    query = f"select document from {KINDS[kind].table}_documents($at) where cluster = $cluster"
+    query = f"select document from {reader.registry.kinds[kind].table}_documents($at) where cluster = $cluster"
     parameters = {"at": at or END_OF_TIME, "cluster": cluster}
     if name is not None:
         query, parameters = f"{query} and name = $name", parameters | {"name": name}
@@ -35,7 +34,8 @@ def documents_at(
 
 def overview(reader: Reader, kind: str, cluster: str, at: datetime | None, name: str | None = None) -> Connection:
     """The same objects as a table."""
-    query = f"select * from ({_overview_query(KINDS[kind].root)}) where $name is null or name = $name order by all"
+    rows = _overview_query(reader.registry.kinds[kind].root)
+    query = f"select * from ({rows}) where $name is null or name = $name order by all"
     return reader.query(query, {"at": at or END_OF_TIME, "cluster": cluster, "name": name})
 
 
@@ -47,17 +47,17 @@ def _overview_query(table: Table) -> str:
     return f"select {', '.join(['name', *plain])} from {table.name}_at($at) where cluster = $cluster"
 
 
-def kind_named(resource: str) -> str:
+def kind_named(reader: Reader, resource: str) -> str:
     """A kind, from its name as kubectl or the tables spell it. Either kind of pool stands for both."""
     spellings: dict[str, str] = {}
-    for kind in KINDS.values():
-        names = (kind.plural, kind.name.lower(), kind.table.replace("_", ""), *kind.short_names)
-        spellings |= dict.fromkeys(names, kind.name)
+    for kind in reader.registry.kinds.values():
+        names = (kind.plural, kind.name.lower(), kind.table, *kind.short_names)
+        own = dict.fromkeys((re.sub("[_-]", "", name) for name in names), kind.name)
+        spellings = own | spellings if kind.declaration else spellings | own
     word = resource.lower().replace("_", "").replace("-", "")
     if word not in spellings:
-        raise UsageError(
-            f'unknown resource "{resource}". {suggest(resource, (kind.plural for kind in KINDS.values()))}'
-        )
+        plurals = (kind.plural for kind in reader.registry.kinds.values())
+        raise UsageError(f'unknown resource "{resource}". {suggest(resource, plurals)}')
     return spellings[word]
 
 
@@ -74,27 +74,33 @@ def known_cluster(reader: Reader, cluster: str | None) -> str:
 
 def caveats(reader: Reader, kind: str, cluster: str, at: datetime | None) -> list[str]:
     """Why these objects may not be those that the cluster had."""
-    kinds = [other.name for other in KINDS.values() if other.table == KINDS[kind].table]
+    kinds = [other.name for other in reader.registry.kinds.values() if other.table == reader.registry.kinds[kind].table]
     [(first,)] = reader.query(
         "select min(taken_at) from snapshots where cluster = ? and list_contains(?, kind) and status = 'ok'",
         [cluster, kinds],
     ).fetchall()
     if first is None:
-        return [f"{cluster} has no good snapshot of {KINDS[kind].plural}."]
+        return [f"{cluster} has no good snapshot of {reader.registry.kinds[kind].plural}."]
     if at and at < first:
         return [f"{cluster} was first observed at {rfc3339(first)}."]
     selection = Selection(reader)
     selection.clusters = [each for each in selection.clusters if each.name == cluster]
     if not selection.clusters:  # Only other kinds than nodes were imported.
         return []
-    return doubts(selection, at, at, [] if KINDS[kind].is_primary else [kinds], tables=[KINDS[kind].table]).warnings
+    return doubts(
+        selection,
+        at,
+        at,
+        [] if reader.registry.kinds[kind].is_primary else [kinds],
+        tables=[reader.registry.kinds[kind].table],
+    ).warnings
 
 
 def require(reader: Reader, kind: str, cluster: str, at: datetime | None, name: str) -> None:
     if not overview(reader, kind, cluster, at, name).fetchall():
         others = [row[0] for row in overview(reader, kind, cluster, at).fetchall() if row[0]]
         when = f"at {rfc3339(at)}" if at else "in its latest state"
-        story = f' "nodeledger node {name}" says when it was there.' if KINDS[kind].is_primary else ""
+        story = f' "nodeledger node {name}" says when it was there.' if reader.registry.kinds[kind].is_primary else ""
         raise NodeledgerError(f'{cluster} has no {kind} "{name}" {when}. {suggest(name, others)}{story}')
 
 

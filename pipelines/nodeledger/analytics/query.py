@@ -6,21 +6,10 @@ import duckdb
 from duckdb import DuckDBPyRelation as Relation
 
 from nodeledger.analytics.connection import Reader
-from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.errors import NodeledgerError
 from nodeledger.warehouse.engine import Connection, scalar
+from nodeledger.warehouse.read_only import refuse_writes
 
-_READING = {"SELECT", "EXPLAIN", "MULTI"}  # PIVOT counts as MULTI.
-# COPY can stand inside a SELECT, and any of these inside an EXPLAIN ANALYZE.
-_WRITING = re.compile(
-    r"(?:copy|attach|install|load|export|import|call|pragma|set|reset|create|prepare|execute|force|connect)\b",
-    re.IGNORECASE,
-)
-_AFTER_NAME = {"", "as", "from", "desc", "asc", "is", *",.)=<>;:"}
-# Table functions that write files, or that run SQL which is not seen here.
-_SIDE_EFFECTS = re.compile(
-    r'"?(?:enable_\w+|query|json_execute_serialized_sql|\w+_external_resource(?:_type)?|\w+_grammar_extension)"?$',
-    re.IGNORECASE,
-)
 _ABOUT_THE_CATALOG = re.compile(
     r"\b(?:show|describe|information_schema|duckdb_\w+|pragma\w*|pg_\w+|sqlite_\w+|query_table)\b", re.I
 )
@@ -30,46 +19,14 @@ def run_read_only(reader: Reader, sql: str, *, as_relation: bool = False) -> Con
     """Execute the statements, and return the connection with the last one's result, or a relation that gives it."""
     run = Connection.sql if as_relation else Connection.execute
     try:
-        _refuse_writes(reader.connection, sql)
+        refuse_writes(reader.connection, sql)
         connection = reader.complete() if _ABOUT_THE_CATALOG.search(sql) else reader.prepared(sql)
         if not scalar(connection, "select current_setting('lock_configuration')"):
             connection.execute("set lock_configuration = true")
-        try:
-            return run(connection, sql)
-        except duckdb.CatalogException:  # With every name in place, DuckDB suggests the nearest.
-            return run(reader.complete(), sql)
+        with reader.user_views(sql):
+            try:
+                return run(connection, sql)
+            except duckdb.CatalogException:  # With every name in place, DuckDB suggests the nearest.
+                return run(reader.complete(), sql)
     except duckdb.Error as error:
         raise NodeledgerError(f"the query failed. {error}") from None
-
-
-def _refuse_writes(connection: Connection, sql: str) -> None:
-    statements = connection.extract_statements(sql)
-    if not statements:
-        raise UsageError('the query is empty. Try: nodeledger sql "from nodes limit 5"')
-    found = next((s.type.name for s in statements if s.type.name not in _READING), None) or _hidden_write(sql)
-    if found:
-        raise NodeledgerError(
-            f"sql only reads, so {found.upper()} is refused. To save a result, use -o csv or -o json and redirect it."
-        )
-
-
-def _hidden_write(sql: str) -> str | None:
-    """A writing statement that starts inside another, as in `with x as (copy ...)`, or a function with side effects."""
-    encoded = sql.encode()
-    starts = [start for start, _ in duckdb.tokenize(sql)]
-    pieces = (
-        encoded[start:end].decode(errors="replace") for start, end in zip(starts, [*starts[1:], None], strict=True)
-    )
-    words = [match[0] for piece in pieces if (match := re.match(r"""(?!--|/\*)("[^"]*"|\w+|'|.)""", piece))]
-    is_explained = "explain" in map(str.lower, words)
-    for word, following in zip(words, [*words[1:], ""], strict=True):
-        if following == "(" and _SIDE_EFFECTS.match(word):
-            return word
-        # Most of these words can also name a column.
-        if (
-            (word.lower() == "copy" or is_explained)
-            and _WRITING.fullmatch(word)
-            and following.lower() not in _AFTER_NAME
-        ):
-            return word
-    return None

@@ -28,19 +28,21 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
 from functools import cache, cached_property
 from string import Template
+from typing import Any
 
 from nodeledger.analytics.grouping import Grouping, condition, group, selected
 from nodeledger.analytics.request import Request, flag_of
 from nodeledger.analytics.selection import END_OF_TIME, Selection, check_order
 from nodeledger.analytics.versions import bounds_list, check_below
 from nodeledger.analytics.vocabulary import CALENDAR, NODE_COLUMNS, listed
-from nodeledger.errors import UsageError, choices
+from nodeledger.errors import NodeledgerError, UsageError, choices
 from nodeledger.kinds import KINDS
 from nodeledger.package_data import names_in, read_header, statement, without_header
 from nodeledger.times import now, parse_age
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import literal, timestamp
-from nodeledger.warehouse.facts import facts
+from nodeledger.warehouse.facts import END, facts
+from nodeledger.warehouse.sql_folder import NO_FOLDER, SqlFile, SqlFolder
 
 # The fields of a request that only some reports take, each with the placeholder that shows it.
 _PLACEHOLDERS = {name: name for name in ("start", "stop", "step", "at", "match", "below", "component", "affected")} | {
@@ -96,6 +98,10 @@ class Report:
     """`at` if it takes --at as a range of no length."""
     requires: str = ""
     """The options that it cannot do without, each as `name=an example`."""
+    unknown: str = ""
+    """A query for other clusters that it cannot wholly tell, each with the reason."""
+    file: SqlFile | None = None
+    """That of a user's own report, which has few placeholders and no grouping."""
 
     @property
     def example(self) -> dict[str, str]:
@@ -105,6 +111,8 @@ class Report:
     @cached_property
     def flags(self) -> list[str]:
         """The options that it takes, beside --cluster, --tag and --by."""
+        if self.file:
+            return [flag_of(field) for field, name in _PLACEHOLDERS.items() if name in self.file.placeholders]
         placeholders = [*Template(_with_scopes(self.sql, is_by_node=True)).get_identifiers(), *self.takes.split()]
         placeholders += ["count"] * ("listed as (" in self.sql) + ["start", "stop"] * bool(self.sources)
         return [flag_of(field) for field, name in _PLACEHOLDERS.items() if name in placeholders]
@@ -112,6 +120,8 @@ class Report:
     @property
     def columns(self) -> list[str]:
         """What `--by` may name, beside tags and labels."""
+        if self.file:
+            return []
         of_nodes = NODE_COLUMNS if "--label" in self.flags else ()
         return ["cluster", *of_nodes, *(CALENDAR if self.day else ()), *self.groups.split()]
 
@@ -145,12 +155,23 @@ class Query:
         return self.grouping.columns
 
 
+def reports(folder: SqlFolder = NO_FOLDER) -> dict[str, Report]:
+    """The built-in ones, and then the user's."""
+    own = {}
+    for name, file in folder.reports.items():
+        length = file.fields.get("range", "7d") if {"start", "stop"} & set(file.placeholders) else "0s"
+        question = "This file is broken." if file.error else file.doc or f"The rows of {file.file}."
+        own[name] = Report(name, question, file.sql, length, note=file.fields.get("note", ""), file=file)
+    return _built_in() | own
+
+
 @cache
-def reports() -> dict[str, Report]:
+def _built_in() -> dict[str, Report]:
     found = {}
     for file in names_in("sql", "reports"):
         sql, name = statement(f"reports/{file}"), file.replace("_", "-")
-        question, fields = read_header(sql)
+        question, header = read_header(sql)
+        fields: dict[str, Any] = header
         found[name] = Report(name, question, without_header(sql), **fields)
     return found
 
@@ -167,20 +188,24 @@ def _with_scopes(sql: str, *, is_by_node: bool) -> str:
     return re.sub(rf"\$({'|'.join(names_in('sql', 'scopes'))})\b", scope, sql.replace("$join_scope", f"join {joined}"))
 
 
-def report_named(name: str) -> Report:
-    if found := reports().get(name.replace("_", "-")):
+def report_named(name: str, folder: SqlFolder = NO_FOLDER) -> Report:
+    known, view = reports(folder), name.replace("-", "_")
+    if found := known.get(name.replace("_", "-")):
         return found
-    view = name.replace("-", "_")
-    if view in catalog.definitions() and catalog.definitions()[view].is_view:
-        raise UsageError(f'"{name}" is a view: nodeledger sql "from {view}". For a report: {choices(name, reports())}')
-    raise UsageError(f'There is no report "{name}". {choices(name, reports())}')
+    if view in folder.views or (view in catalog.definitions() and catalog.definitions()[view].is_view):
+        raise UsageError(f'"{name}" is a view: nodeledger sql "from {view}". For a report: {choices(name, known)}')
+    raise UsageError(f'There is no report "{name}". {folder.error or choices(name, known)}')
 
 
 def check_options(report: Report, request: Request) -> None:
     """Refuse what is wrong whatever the warehouse holds."""
+    if report.file and report.file.error:
+        raise NodeledgerError(report.file.error)
+    if report.file and request.by:
+        raise UsageError(f"The report {report.name} takes no --by. Its groups are those of {report.file.file}.")
     for field in _PLACEHOLDERS:
         if request.has(field) and (flag := flag_of(field)) not in report.flags:
-            own = ", ".join(["--cluster", "--tag", "--by", *report.flags])
+            own = ", ".join(["--cluster", "--tag", *["--by"] * bool(report.columns), *report.flags])
             others = ", ".join(other.name for other in reports().values() if flag in other.flags)
             raise UsageError(f"The report {report.name} takes no {flag}. It takes {own}. These take {flag}: {others}.")
     if request.at and (request.start or request.stop):
@@ -222,6 +247,9 @@ def build(report: Report, selection: Selection, request: Request) -> Query:
         times = grouping.times or ["day"]
         grouping.columns = [*times, *(name for name in grouping.columns if name not in times)]
     query = Query("", grouping, start if is_past else None, stop if is_past else None, step)
+    if report.file:
+        values = _values(report, selection, request, query, {}) | {"at": timestamp(request.at or END)}
+        return replace(query, sql=report.file.filled(values.__getitem__))
     own = [*report.has.split(), *report.shows.split()]
     source, attributes = _source(report, grouping, own)
     sql = _counted(report) if request.count else report.sql
@@ -318,9 +346,9 @@ def _range(report: Report, selection: Selection, request: Request) -> tuple[date
 
 def _last_snapshot(report: Report, selection: Selection, request: Request) -> datetime:
     """The kinds whose state a report reads may have been listed, or saved, after the nodes."""
-    needed = report.kinds_needed([request.component or ""])
-    kinds = [name for either in needed for name in either if name in KINDS]
-    if not (kinds := [name for name in kinds if not KINDS[name].is_append_only]):
+    needed, known = report.kinds_needed([request.component or ""]), selection.reader.registry.kinds
+    kinds = [name for either in needed for name in either if name in known]
+    if not (kinds := [name for name in kinds if not known[name].is_append_only]):
         return selection.last_attempt_at
     query = """select max(taken_at) from ledger_landmarks()
         where list_contains(?, kind) and list_contains(?::varchar[], cluster) and taken_at <= now()"""

@@ -11,7 +11,6 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.errors import NodeledgerError
 from nodeledger.kinds import KINDS
 from nodeledger.package_data import statement
-from nodeledger.tables import PUBLIC
 from nodeledger.times import latest_true_time, now
 from nodeledger.warehouse import check_runs, failure, iceberg_records, published
 from nodeledger.warehouse.attempt import Attempt
@@ -163,7 +162,7 @@ def _damage(warehouse: Warehouse, manifest: Manifest, *, thoroughly: bool) -> li
     sizes, is_near = warehouse.storage.sizes("data/"), warehouse.storage.folder is not None
     suspects = (
         file
-        for table in PUBLIC
+        for table in manifest.registry.public
         for file in manifest.files.get(table, [])
         if thoroughly or sizes.get(file.name) != file.size or (is_near and file.span == "current")
     )

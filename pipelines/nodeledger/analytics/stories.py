@@ -55,7 +55,7 @@ def stories(selection: Selection, nodes: list[tuple[str, str]], at: datetime | N
     for cluster, uid in nodes:
         [facts] = _run(selection, "commands/node/facts", cluster=cluster, uid=uid)
         life = {"start": facts["first_seen_at"] or facts["last_seen_at"], "stop": facts["gone_at"] or "9999-01-01"}
-        events = _run(selection, "commands/node/events", cluster=cluster, uid=uid, **life)
+        events = _run(selection, "commands/node/events", cluster=cluster, uid=uid, name=facts["node_name"], **life)
         told.append(facts | _pods(selection, facts, at) | {"events": events} | _machine(selection, cluster, uid))
     return told
 
@@ -90,5 +90,5 @@ def _is_named(row: dict[str, Any], spellings: list[str]) -> bool:
     return name in spellings or name.partition(".")[0] in spellings
 
 
-def _run(selection: Selection, name: str, **parameters: object) -> list[dict[str, Any]]:
+def _run(selection: Selection, name: str, /, **parameters: object) -> list[dict[str, Any]]:
     return records(selection.reader.prepared(statement(name)), statement(name), parameters)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.selection import END_OF_TIME, Cluster, Selection
 from nodeledger.kinds import KINDS, PRIMARY
 from nodeledger.package_data import statement
@@ -39,12 +40,10 @@ class _Stretch(NamedTuple):
     is_last: bool
 
 
-def histories_in(sql: str) -> set[str]:
+def histories_in(reader: Reader, sql: str) -> set[str]:
     """The tables whose past a query reads, which is what a prune takes."""
-    relations, names = (
-        catalog.relations(),
-        catalog.needed_by(sql, apart_from=["coverage_steps", "coverage_steps_within"]),
-    )
+    relations = catalog.relations(reader.registry)
+    names = catalog.needed_by(sql, reader.registry, apart_from=["coverage_steps", "coverage_steps_within"])
     return {relations[name][0].name for name in names if name in relations and relations[name][1]}
 
 

@@ -11,6 +11,7 @@ import yaml
 
 from nodeledger import kinds
 from nodeledger.publish import fact_files
+from nodeledger.registry import Registry
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import literal, no_rows, open_engine
 from nodeledger.warehouse.facts import facts
@@ -26,7 +27,7 @@ _LOADED_AT = {
 }
 
 
-def sources(warehouse: Location, stale_after: timedelta | None) -> str:
+def sources(registry: Registry, warehouse: Location, stale_after: timedelta | None) -> str:
     """The text of a `sources.yml`. The warehouse is only named, so it need not exist, and a bucket needs no login."""
     place = location_text(warehouse)
     place = place.rstrip("/") if "://" in place else str(Path(place).expanduser().absolute())
@@ -48,9 +49,10 @@ def sources(warehouse: Location, stale_after: timedelta | None) -> str:
         }
 
     tables = []
-    for name, (table, whole) in sorted(catalog.relations().items()):
+    for name, (table, whole) in sorted(catalog.relations(registry).items()):
         columns = [(column.name, column.sql_type, column.doc) for column in table.columns]
-        tables.append(source(name, catalog.relation_doc(name), f"{table.name}/{'' if whole else 'current'}", columns))
+        files = f"{table.name}/{'' if whole else 'current'}"
+        tables.append(source(name, catalog.relation_doc(table, whole), files, columns))
     for name, columns in _fact_columns().items():
         tables.append(source(name, facts()[name].doc, f"{name}/", columns))
     whole_source = {

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from nodeledger.apischema.coverage import homes
-from nodeledger.apischema.export import NEVER_NULL
+from nodeledger.apischema.export import is_required
 from nodeledger.apischema.markdown import code, page, table, text
-from nodeledger.tables import APPEND_ONLY, HISTORY, OF_KINDS, PUBLIC, Table
+from nodeledger.registry import Registry, built_in
+from nodeledger.tables import Table
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, no_rows, open_engine
 from nodeledger.warehouse.facts import facts
@@ -72,12 +73,12 @@ where rules compute the column from labels and other fields, and empty for the o
 absent is NULL, and a *required* column is never NULL."""
 
 
-def dictionary() -> str:
+def dictionary(registry: Registry) -> str:
     most_used = table(["table or view", "answers"], ([_link(name), use] for name, use in _MOST_USED.items()))
     start = [_INTRODUCTION, "## The ten that most people need", most_used, _READING]
     with open_engine() as connection:
         catalog.install(connection, catalog.everything(), lambda stored, whole: no_rows(stored))
-        sections = [*_tables(), *_views(connection), *_macros(connection)]
+        sections = [*_tables(registry), *_views(connection), *_macros(connection)]
     return page([*start, *_index(sections), *sections])
 
 
@@ -96,11 +97,11 @@ def _index(sections: list[str]) -> Iterator[str]:
     yield from (f"**{title}:** {', '.join(links)}" for title, links in groups.items())
 
 
-def _tables() -> Iterator[str]:
-    others = [stored for name, stored in PUBLIC.items() if name not in OF_KINDS]
+def _tables(registry: Registry) -> Iterator[str]:
+    others = [stored for name, stored in registry.public.items() if not stored.root]
     groups = {
-        "History tables": [*HISTORY.values()],
-        "Append-only tables": [*APPEND_ONLY.values()],
+        "History tables": [*registry.history.values()],
+        "Append-only tables": [*registry.append_only.values()],
         "Other tables": others,
     }
     for title, tables in groups.items():
@@ -119,7 +120,7 @@ def _columns(stored: Table) -> Iterator[list[str]]:
         yield [
             code(column.name),
             _short(column.sql_type),
-            "yes" if column.name in NEVER_NULL else "",
+            "yes" if is_required(column) else "",
             "derived" if column.derived else code(path),
             text(column.doc),
         ]
@@ -129,7 +130,7 @@ def _views(connection: Connection) -> Iterator[str]:
     yield "## Views"
     docs = catalog.column_docs(connection)
     for name, view in sorted(catalog.definitions().items()):
-        if view.is_view and name not in APPEND_ONLY:
+        if view.is_view and name not in built_in().append_only:
             types = connection.execute("select name, type from pragma_table_info(?)", [name]).fetchall()
             yield f"### {name}"
             yield text(view.doc) + (f" Also stored in `parquet/{name}/`." if name in facts() else "")
@@ -144,7 +145,7 @@ def _macros(connection: Connection) -> Iterator[str]:
         calls.setdefault(name, []).append(code(f"{name}({', '.join(parameters)})"))
     yield "## Macros"
     for name, macro in sorted(catalog.definitions().items()):
-        if macro.is_public and not macro.is_view and name.removesuffix("_at") not in OF_KINDS:
+        if macro.is_public and not macro.is_view and name.removesuffix("_at") not in built_in().of_kinds:
             yield f"### {name}"
             yield f"{' or '.join(calls[name])}: {text(macro.doc)}"
             if macro.column_docs:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from nodeledger.apischema import dbt
-from nodeledger.tables import PUBLIC, Column, ColumnType, Table
+from nodeledger.registry import Registry
+from nodeledger.tables import Column, ColumnType, Table
 from nodeledger.warehouse.engine import identifier, literal
 from nodeledger.warehouse.location import Location
 
@@ -37,17 +38,24 @@ _JSON_TYPES: dict[ColumnType, dict[str, Any]] = {
 }
 
 
-def export(folder: Path, warehouse: Location = None, stale_after: timedelta | None = None) -> list[Path]:
+def export(
+    folder: Path, registry: Registry, warehouse: Location = None, stale_after: timedelta | None = None
+) -> list[Path]:
     """Write `<table>.schema.json` and `<table>.sql` for every table, and `sources.yml`, and return the paths."""
     folder.mkdir(parents=True, exist_ok=True)
     files = {}
-    for name, table in PUBLIC.items():
+    for name, table in registry.public.items():
         files[folder / f"{name}.schema.json"] = json.dumps(json_schema(table), indent=2) + "\n"
         files[folder / f"{name}.sql"] = create_table(table)
-    files[folder / "sources.yml"] = dbt.sources(warehouse, stale_after)
+    files[folder / "sources.yml"] = dbt.sources(registry, warehouse, stale_after)
     for path, content in files.items():
         path.write_text(content, encoding="utf-8")
     return list(files)
+
+
+def is_required(column: Column) -> bool:
+    """A custom column may have any name, and is NULL where nothing fills it."""
+    return column.name in NEVER_NULL and column.fill != "null"
 
 
 def json_schema(table: Table) -> dict[str, Any]:
@@ -58,14 +66,14 @@ def json_schema(table: Table) -> dict[str, Any]:
         "description": table.doc,
         "type": "object",
         "properties": {column.name: _property(column) for column in table.columns},
-        "required": [name for name in table.names if name in NEVER_NULL],
+        "required": [column.name for column in table.columns if is_required(column)],
     }
 
 
 def create_table(table: Table) -> str:
     """In DuckDB's dialect, with the comments."""
     columns = ",\n".join(
-        f"    {identifier(column.name)} {column.sql_type}{' not null' if column.name in NEVER_NULL else ''}"
+        f"    {identifier(column.name)} {column.sql_type}{' not null' * is_required(column)}"
         for column in table.columns
     )
     statements = [
@@ -78,4 +86,4 @@ def create_table(table: Table) -> str:
 
 def _property(column: Column) -> dict[str, Any]:
     schema = {**_JSON_TYPES[column.type], "description": column.doc}
-    return schema if column.name in NEVER_NULL else schema | {"type": [schema["type"], "null"]}
+    return schema if is_required(column) else schema | {"type": [schema["type"], "null"]}

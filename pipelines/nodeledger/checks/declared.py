@@ -1,4 +1,4 @@
-"""The checks in force: the built-in ones as the config adjusts them, and the config's own.
+"""The checks in force: the built-in ones and those of `sql_dir` as the config adjusts them, and the config's own.
 
 A built-in check is a file in `sql/checks/`: a query that uses `$threshold`, under a header. The header's first
 paragraph says what it finds, and its `name: text` lines are fields of `Check`.
@@ -15,6 +15,7 @@ from nodeledger.config import CheckEntry, Config
 from nodeledger.errors import UsageError, choices
 from nodeledger.package_data import names_in, read_header, statement
 from nodeledger.times import parse_age
+from nodeledger.warehouse.sql_folder import SqlFile, read_folder
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Check:
     key: Sequence[str] | None = None
     """The columns that, with the cluster, tell findings apart. By default, the node."""
     threshold: timedelta | int | None = None
-    """Only a built-in check has one."""
+    """Only a check in a file has one."""
     needs: str = ""
     """Kinds, as `A|B`, of which one must have been collected."""
     unless: str = ""
@@ -36,6 +37,8 @@ class Check:
     """A query for other clusters that it cannot tell, each with the reason."""
     means: str = "fault"
     """`unknown` if its findings say only that nothing can be told."""
+    file: SqlFile | None = None
+    """That of a check in `sql_dir`."""
 
     @property
     def identifier(self) -> str:
@@ -49,28 +52,39 @@ def built_in() -> dict[str, Check]:
     for name in names_in("sql", "checks"):
         sql = statement(f"checks/{name}")
         about, header = read_header(sql)
-        fields: dict[str, Any] = dict(header)
-        text = fields["threshold"]
-        fields["threshold"] = int(text) if text.isdecimal() else parse_age(text)
-        fields["key"] = header["key"].split() if "key" in header else None
-        found[name] = Check(name, about, sql, **fields)
+        found[name] = Check(name, about, sql, **_typed(header))
     return found
+
+
+def _typed(header: dict[str, str]) -> dict[str, Any]:
+    fields: dict[str, Any] = dict(header)
+    if text := header.get("threshold"):
+        fields["threshold"] = int(text) if text.isdecimal() else parse_age(text)
+    if "key" in header:
+        fields["key"] = header["key"].replace(",", " ").split()
+    return fields
 
 
 def checks_in_force(config: Config, names: Sequence[str] = ()) -> list[Check]:
     """Those that are named, or with no names all that are not turned off."""
-    checks = dict(built_in())
+    checks, folder = dict(built_in()), read_folder(config)
+    for name, file in folder.checks.items():
+        checks[name] = Check(name, file.doc or f"{file.file} has rows.", file.sql, file=file, **_typed(file.fields))
+    in_files = dict(checks)
     for entry in config.checks:
         if sum(other.name == entry.name for other in config.checks) > 1:
             raise UsageError(f'The config has two checks named "{entry.name}". Rename one.')
         try:
-            checks[entry.name] = _own(entry) if entry.sql is not None or entry.report is not None else _adjusted(entry)
+            if entry.sql is not None or entry.report is not None:
+                checks[entry.name] = _own(entry)
+            elif entry.name in in_files or not folder.error:
+                checks[entry.name] = _adjusted(entry, in_files)
         except UsageError as error:
             raise UsageError(f'The config\'s check "{entry.name}": {error}') from None
     turned_off = {entry.name for entry in config.checks if not entry.enabled}
     for name in names:
         if name not in checks:
-            raise UsageError(f'There is no check "{name}". {choices(name, checks)}')
+            raise UsageError(f'There is no check "{name}". {folder.error or choices(name, checks)}')
         if name in turned_off:
             raise UsageError(f'The check "{name}" is turned off. Take "enabled = false" out of the config to run it.')
     return [checks[name] for name in dict.fromkeys(names or checks) if name not in turned_off]
@@ -86,13 +100,15 @@ def _own(entry: CheckEntry) -> Check:
     return Check(entry.name, about, entry.sql or "", entry.report or "", entry.options, key)
 
 
-def _adjusted(entry: CheckEntry) -> Check:
-    if not (check := built_in().get(entry.name)):
-        raise UsageError(f"it needs sql or report, or a built-in check's name. {choices(entry.name, built_in())}")
+def _adjusted(entry: CheckEntry, known: dict[str, Check]) -> Check:
+    if not (check := known.get(entry.name)):
+        raise UsageError(f"it needs sql or report, or a built-in check's name. {choices(entry.name, known)}")
     if entry.key is not None or entry.options:
         raise UsageError("a built-in check takes only threshold and enabled.")
-    if entry.threshold is None:
+    if entry.threshold is None or (check.file and check.file.error):
         return check
+    if check.threshold is None:
+        raise UsageError("its file has no $threshold.")
     if isinstance(check.threshold, timedelta):
         return replace(check, threshold=parse_age(str(entry.threshold)))
     if not isinstance(entry.threshold, int) or not 0 <= entry.threshold < 2**31:

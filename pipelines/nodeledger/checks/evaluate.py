@@ -1,8 +1,8 @@
 """Running one check: its rows as findings, and the clusters that it cannot tell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 import duckdb
@@ -13,6 +13,7 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.query import run_read_only
 from nodeledger.analytics.selection import Selection
 from nodeledger.analytics.unobserved import doubts
+from nodeledger.analytics.user_sql import kinds_read
 from nodeledger.checks.declared import Check
 from nodeledger.config import Config
 from nodeledger.errors import NodeledgerError, choices
@@ -70,8 +71,10 @@ def evaluate(check: Check, scope: Scope) -> Evaluation:
     try:
         result: Any
         not_applicable = {}
-        if check.threshold is not None:
-            not_applicable = {name: why for name, why in _lacking(check, scope).items() if name not in untold}
+        if check.file and check.file.error:
+            return Evaluation(check, error=check.file.error)
+        if check.threshold is not None and not check.file:
+            not_applicable = _lacking(check, scope)
             result = reader.query(check.sql, {"threshold": check.threshold})
         elif check.report:
             answer = prepare_report(reader, check.report, check.options)
@@ -80,10 +83,13 @@ def evaluate(check: Check, scope: Scope) -> Evaluation:
             untold = own | {name: why for name, why in untold.items() if is_of_all or name in answer.clusters}
             result = reader.query(answer.query.sql)
         else:
-            result = run_read_only(reader, check.sql)
+            sql = check.file.filled(lambda name: _as_sql(check.threshold)) if check.file else check.sql
+            not_applicable = _lacking(replace(check, needs=kinds_read(reader, sql)), scope)
+            result = run_read_only(reader, sql)
         found = {key: each for key, each in _findings(check, result).items() if scope.covers(key[0])}
     except (NodeledgerError, duckdb.Error) as error:
-        return Evaluation(check, error=str(error).partition("\n\nLINE ")[0])
+        cause = str(error).partition("\n\nLINE ")[0]
+        return Evaluation(check, error=check.file.blame(cause) if check.file else cause)
     return Evaluation(check, found, untold, not_applicable)
 
 
@@ -94,8 +100,14 @@ def _lacking(check: Check, scope: Scope) -> dict[str, str]:
     lacking = {name: why for name, why in rows(check.unknown) if scope.covers(name)}
     if check.needs:
         exempt = {name for (name,) in rows(check.unless)}
-        lacking |= doubts(scope.selection, needs=[check.needs.split("|")], exempt=exempt).untold
-    return lacking
+        lacking |= doubts(
+            scope.selection, needs=[each.split("|") for each in check.needs.split()], exempt=exempt
+        ).untold
+    return {name: why for name, why in lacking.items() if name not in scope.untold}
+
+
+def _as_sql(threshold: timedelta | int | None) -> str:
+    return f"to_seconds({threshold.total_seconds()})" if isinstance(threshold, timedelta) else str(threshold)
 
 
 def _findings(check: Check, result: Any) -> dict[tuple[str | None, str], Found]:

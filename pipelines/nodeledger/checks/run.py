@@ -96,10 +96,12 @@ def check(
 
     targets, unusable = destinations(settings)
     for _ in range(_TRIES):
-        with Reader(store) as reader:
+        with Reader(store, settings) as reader:
+            is_whole &= not reader.folder.error
             scope = Scope(reader, settings, request.clusters, request.tags)
             result, changed = _look(scope, checks, are_named=bool(names), is_whole=is_whole)
-            result.errors += unusable
+            result.errors += [*unusable, *filter(None, [reader.folder.error])]
+            result.warnings += reader.folder.refused
             if dry_run:
                 return result
             try:

@@ -7,7 +7,7 @@ from threading import Thread
 import click
 
 from nodeledger.cli import output
-from nodeledger.cli.options import fleet_options, the_warehouse
+from nodeledger.cli.options import fleet_options, the_config, the_warehouse
 from nodeledger.errors import NodeledgerError, UsageError
 
 
@@ -47,4 +47,4 @@ def dashboard(port: int, host: str, allowed_hosts: tuple[str, ...], open_browser
     output.info(f"The dashboard of {warehouse} is at {url}. Press Ctrl-C to stop it.")
     if open_browser:
         Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    serve.serve(warehouse, listener, host, allowed_hosts)
+    serve.serve(warehouse, the_config(), listener, host, allowed_hosts)

@@ -29,8 +29,8 @@ def get(resource: str, name: str | None, cluster: str | None, at: datetime | Non
     from nodeledger.analytics import documents
     from nodeledger.analytics.connection import Reader
 
-    kind = documents.kind_named(resource)
     with Reader(the_warehouse()) as reader:
+        kind = documents.kind_named(reader, resource)
         cluster = documents.known_cluster(reader, cluster)
         for caveat in documents.caveats(reader, kind, cluster, at):
             output.warn(caveat)

@@ -5,7 +5,16 @@ from typing import Any
 import click
 
 from nodeledger.cli import output
-from nodeledger.cli.options import AGE, PARTIAL, TIME, fleet_options, format_option, selection_options, the_warehouse
+from nodeledger.cli.options import (
+    AGE,
+    PARTIAL,
+    TIME,
+    fleet_options,
+    format_option,
+    selection_options,
+    the_config,
+    the_warehouse,
+)
 from nodeledger.errors import UsageError
 
 
@@ -66,9 +75,10 @@ from nodeledger.errors import UsageError
 def report(
     name: str | None, more_ranges: tuple[str, ...], fail_if_rows: bool, show_sql: bool, form: str, **options: Any
 ) -> None:
-    """Run a built-in report, or list the reports.
+    """Run a report, or list the reports.
 
-    With no NAME, it lists each report and the question that it answers. Not every report takes every option.
+    With no NAME, it lists each report and the question that it answers, with your own from the config's sql_dir. Not
+    every report takes every option.
 
     \b
     Examples:
@@ -82,17 +92,21 @@ def report(
     from nodeledger.analytics.connection import Reader
     from nodeledger.analytics.reports import report_named, reports
     from nodeledger.analytics.sparklines import trends
+    from nodeledger.warehouse.sql_folder import read_folder
 
+    folder = read_folder(the_config())
     if name is None:
         if fail_if_rows or show_sql:
             raise UsageError('Name a report. "nodeledger report" lists them.')
-        output.show(["report", "question"], [(r.name, r.question) for r in reports().values()], form)
+        output.show(["report", "question"], [(r.name, r.question) for r in reports(folder).values()], form)
+        for problem in folder.problems:
+            output.warn(problem)
         return
     if more_ranges and not options["affected"]:
         raise UsageError(f'Got an unexpected extra argument, "{more_ranges[0]}". Name one report.')
     options["affected"] += more_ranges
-    chosen = report_named(name)
-    with Reader(the_warehouse()) as reader:
+    chosen = report_named(name, folder)
+    with Reader(the_warehouse(), the_config()) as reader:
         if show_sql:
             click.echo(prepare_report(reader, name, options).query.sql, nl=False)
             return

@@ -1,12 +1,18 @@
 """`schema`: the shape of the Node API and of the warehouse."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import get_type_hints
+from typing import TYPE_CHECKING, get_type_hints
 
 import click
 
 from nodeledger.cli import output
 from nodeledger.cli.options import fleet_options, format_option, given, the_config, the_warehouse
+from nodeledger.cli.snapshot import kubeconfig_option
+
+if TYPE_CHECKING:
+    from nodeledger.declaration import Declarations
+    from nodeledger.registry import Registry
 
 
 @click.group()
@@ -21,6 +27,7 @@ def schema() -> None:
       nodeledger schema docs
       nodeledger schema export
       nodeledger schema rbac
+      nodeledger schema kind rackslots.dc.example.org
     """
 
 
@@ -100,7 +107,7 @@ def docs(file: str | None, definition: str | None) -> None:
     else:
         from nodeledger.apischema.dictionary import dictionary
 
-        click.echo(dictionary(), nl=False)
+        click.echo(dictionary(_registry()), nl=False)
 
 
 @schema.command()
@@ -123,7 +130,7 @@ def export(folder: Path) -> None:
     from nodeledger.times import parse_age
 
     stale_after = the_config().stale_after
-    for path in tables.export(folder, given("warehouse"), parse_age(stale_after) if stale_after else None):
+    for path in tables.export(folder, _registry(), given("warehouse"), parse_age(stale_after) if stale_after else None):
         click.echo(path)
 
 
@@ -138,4 +145,38 @@ def rbac() -> None:
     """
     from nodeledger.kinds.rbac import manifest
 
-    click.echo(manifest(the_config().collected_kinds), nl=False)
+    click.echo(manifest(the_config().collected), nl=False)
+
+
+@schema.command()
+@click.argument("resource", metavar="PLURAL.GROUP")
+@click.option("--context", metavar="NAME", help="The context, or the cluster of the config. [default: the first]")
+@kubeconfig_option
+@fleet_options
+def kind(resource: str, context: str | None, kubeconfig: str | None) -> None:
+    """Print a custom kind's declaration, made from its CRD.
+
+    It reads the CustomResourceDefinition from a cluster. Fields of free text, which could hold a secret, are printed
+    as comments. Look it over, and add it to the config.
+
+    \b
+    Examples:
+      nodeledger schema kind rackslots.dc.example.org
+      nodeledger schema kind baremetalhosts.metal3.io --context management >> nodeledger.toml
+    """
+    from nodeledger.apischema.crd import declaration_text, read_crd
+
+    click.echo(declaration_text(read_crd(resource, the_config(), kubeconfig, context)), nl=False)
+
+
+def _registry() -> "Registry":
+    """With the config's custom kinds, and those of a warehouse on a disk. A bucket would take a login."""
+    from nodeledger.declaration import merged
+    from nodeledger.registry import registry_of
+    from nodeledger.warehouse.location import NoWarehouse, location_text
+
+    stored: Declarations = ()
+    if "://" not in location_text(given("warehouse")):
+        with suppress(NoWarehouse):
+            stored = the_warehouse().manifest().custom_kinds
+    return registry_of(merged(stored, the_config().registry.custom))

@@ -3,7 +3,7 @@ import sys
 import click
 
 from nodeledger.cli import output
-from nodeledger.cli.options import fleet_options, format_option, the_warehouse
+from nodeledger.cli.options import fleet_options, format_option, the_config, the_warehouse
 
 
 class _TakingComments(click.Command):
@@ -38,6 +38,6 @@ def sql(query: str, form: str) -> None:
     from nodeledger.analytics.connection import Reader
     from nodeledger.analytics.query import run_read_only
 
-    with Reader(the_warehouse()) as reader:
+    with Reader(the_warehouse(), the_config()) as reader:
         text = sys.stdin.read() if query == "-" else query
         output.show_result(run_read_only(reader, text, as_relation=form == "parquet"), form)

@@ -18,6 +18,7 @@ from starlette.staticfiles import StaticFiles
 
 from nodeledger.analytics.metrics import exposition
 from nodeledger.analytics.status import read_status
+from nodeledger.config import Config
 from nodeledger.dashboard import responses, runtime
 from nodeledger.dashboard.pages import capacity, cluster, collection, fleet, node, nodes, reports, timeline, upgrades
 from nodeledger.dashboard.panel import Page
@@ -48,7 +49,7 @@ _HEADERS = {
 _FAILURES = (HTTPException, NodeledgerError, OSError, duckdb.Error)
 
 
-def create_app(warehouse: Warehouse, hosts: Sequence[str]) -> Starlette:
+def create_app(warehouse: Warehouse, config: Config, hosts: Sequence[str]) -> Starlette:
     routes = [
         *(Route(path, _endpoint(page)) for path, page in _PAGES.items()),
         Route("/clusters/{rest:path}", _cluster_or_node),
@@ -68,7 +69,7 @@ def create_app(warehouse: Warehouse, hosts: Sequence[str]) -> Starlette:
     handlers = dict.fromkeys(_FAILURES, responses.failure)
     app = Starlette(routes=routes, middleware=middleware, exception_handlers=handlers, lifespan=_warmed)
     app.router.redirect_slashes = False  # Its redirect is absolute, and would leave a proxy's prefix.
-    app.state.source, app.state.building = Source(warehouse), threading.Lock()
+    app.state.source, app.state.building = Source(warehouse, config), threading.Lock()
     return app
 
 

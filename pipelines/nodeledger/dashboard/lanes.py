@@ -50,7 +50,7 @@ def change(event: Row) -> Markup:
     old, new = event["old_value"], event["new_value"]
     if event["event"] in ("tainted", "untainted") or not event["field"]:
         return html(new or old)
-    if event["event"] in ("flapped", "not_observed", "reported"):
+    if event["event"] in ("flapped", "not_observed", "reported", "object_linked", "object_unlinked"):
         return joined(quiet(event["field"]), new)
     sides = (Markup("<i>absent</i>") if value is None else html(value) for value in (old, new))
     return Markup("{} {} → {}").format(quiet(event["field"]), *sides)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import uvicorn
 
+from nodeledger.config import Config
 from nodeledger.dashboard.app import create_app
 from nodeledger.errors import NodeledgerError
 from nodeledger.warehouse.location import Warehouse
@@ -30,13 +31,14 @@ def is_loopback(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
-def serve(warehouse: Warehouse, listener: socket.socket, host: str, allowed_hosts: Sequence[str] = ()) -> None:
+def serve(
+    warehouse: Warehouse, config: Config, listener: socket.socket, host: str, allowed_hosts: Sequence[str] = ()
+) -> None:
     """Serve until SIGINT or SIGTERM."""
     # On loopback, any web page could otherwise reach it through a name of its own that it points here.
     is_checked = is_loopback(listener) or allowed_hosts
     hosts = ["localhost", "127.0.0.1", "[::1]", in_url(host), *allowed_hosts] if is_checked else ["*"]
-    config = uvicorn.Config(
-        create_app(warehouse, hosts), log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=5
-    )
+    app = create_app(warehouse, config, hosts)
+    settings = uvicorn.Config(app, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=5)
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        uvicorn.Server(settings).run([listener])

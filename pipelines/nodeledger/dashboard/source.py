@@ -10,10 +10,12 @@ from typing import Any
 import duckdb
 
 from nodeledger.analytics.connection import Reader
+from nodeledger.config import NO_CONFIG, Config
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, records
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
+from nodeledger.warehouse.sql_folder import read_folder
 
 Row = dict[str, Any]
 FRESH_SECONDS = 60
@@ -25,14 +27,18 @@ _KEPT = ("cluster_cadence", "clusters", "cluster_tag_periods", "snapshot_steps",
 class PageReader(Reader):
     """A reader that many threads may use at once."""
 
-    def __init__(self, warehouse: Warehouse) -> None:
-        super().__init__(warehouse)
+    def __init__(self, warehouse: Warehouse, config: Config = NO_CONFIG) -> None:
+        super().__init__(warehouse, config)
         self._lock = threading.RLock()
         self._start_afresh()
 
     def prepared(self, sql: str) -> Connection:
         with self._lock:
             return super().prepared(sql).cursor()
+
+    def _create_user_views(self, sql: str) -> None:
+        with self._lock:
+            super()._create_user_views(sql)
 
     def rows(self, sql: str) -> list[Row]:
         """Panels that ask the same at the same time share one run. The rows are shared too: do not change them."""
@@ -75,16 +81,16 @@ class PageReader(Reader):
 class Source:
     """Gives the reader of the latest load. An earlier one closes when its last request is done."""
 
-    def __init__(self, warehouse: Warehouse) -> None:
-        self.warehouse = warehouse
+    def __init__(self, warehouse: Warehouse, config: Config = NO_CONFIG) -> None:
+        self.warehouse, self._config = warehouse, config
         self._lock = threading.Lock()
         self._reader: PageReader | None = None
 
     def reader(self) -> PageReader:
-        latest = version(self.warehouse.manifest())
+        latest = version(self.warehouse.manifest()), read_folder(self._config)
         with self._lock:
-            if not self._reader or version(self._reader.manifest) != latest:
-                self._reader = PageReader(self.warehouse)
+            if not self._reader or (version(self._reader.manifest), self._reader.folder) != latest:
+                self._reader = PageReader(self.warehouse, self._config)
             self._reader.follow_clock()
             return self._reader
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from nodeledger.demo.documents import first_ready_at, seed_of, uid
 from nodeledger.demo.machines import HOUR, Departure, Machine, chance
 from nodeledger.demo.platforms import identify
+from nodeledger.demo.sites import KARPENTER_IMAGE
 from nodeledger.times import rfc3339
 
 _SECOND = timedelta(seconds=1)
@@ -132,7 +133,12 @@ def claim_document(machine: Machine) -> dict[str, Any]:
             "labels": labels | node.labels,
         },
         "spec": {"expireAfter": f"{pool.lifetime // HOUR}h" if pool.lifetime else "Never"},
-        "status": {"nodeName": node.name, "providerID": node.provider_id, "conditions": conditions},
+        "status": {
+            "nodeName": node.name,
+            "providerID": node.provider_id,
+            "imageID": KARPENTER_IMAGE,
+            "conditions": conditions,
+        },
     }
 
 

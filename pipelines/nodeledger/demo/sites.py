@@ -110,8 +110,17 @@ _KARPENTER_POOL = {
     },
 }
 
+KARPENTER_IMAGE = "ami-0c7e4d1f2a9b35860"
+_NODE_CLASS = {
+    "apiVersion": "karpenter.k8s.aws/v1",
+    "kind": "EC2NodeClass",
+    "metadata": _metadata("default"),
+    "spec": {"amiSelectorTerms": [{"id": KARPENTER_IMAGE}], "amiFamily": "AL2023"},
+    "status": {"amis": [{"id": KARPENTER_IMAGE, "requirements": []}]},
+}
+
 DECLARED: dict[str, dict[str, list[dict[str, Any]]]] = {
-    SHOP.name: {"NodePool": [_KARPENTER_POOL]},
+    SHOP.name: {"NodePool": [_KARPENTER_POOL], "EC2NodeClass": [_NODE_CLASS]},
     TRAINING.name: {
         "RuntimeClass": [
             _runtime_class("gpu", "runc", {"cloud.google.com/gke-nodepool": "a100"}, "nvidia.com/gpu"),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -11,7 +12,7 @@ from nodeledger.flatten.derive import Deriver
 from nodeledger.flatten.fields import declared_rows, microseconds, read_text
 from nodeledger.flatten.frames import to_frame
 from nodeledger.flatten.policy import Policy
-from nodeledger.kind import Json, Kind, Rows
+from nodeledger.kind import MISFITS, Json, Kind, Rows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,6 +28,18 @@ class Flattener:
         self._owners: list[tuple[str, str, str | None, int, None]] = []
         self._rows: Rows = defaultdict(list)
         self._counts: dict[str, list[int]] = defaultdict(list)
+
+    def warnings(self) -> list[str]:
+        """One for each cluster and column that had a value of the wrong type. No value is quoted."""
+        found, misfits = dict[tuple[str, str, str], str | None](), iter(self._rows[MISFITS])
+        for (cluster, _, name, *_), count in zip(self._owners, self._counts[MISFITS], strict=False):
+            for misfit in islice(misfits, count):
+                found.setdefault((cluster, misfit["column"], misfit["type"]), name)
+        return [
+            f'{cluster}: the column {column} of {self._kind.table} is NULL where the value is no "{kind}", '
+            f'as in the {self._kind.name} "{name}". Check its path and type in the config.'
+            for (cluster, column, kind), name in found.items()
+        ]
 
     def add(self, cluster: str, uid: str, content: Json, time: datetime) -> None:
         """`content` is from `content.parse`, and is taken apart."""

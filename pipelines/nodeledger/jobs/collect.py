@@ -14,7 +14,6 @@ from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.extract.api.kubeconfig import KubeconfigPath
 from nodeledger.extract.api.outcomes import Cause, causes
 from nodeledger.extract.api.targets import resolve_targets
-from nodeledger.kinds import KINDS
 from nodeledger.load import start_importing
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.warehouse.attempt import Attempt
@@ -165,10 +164,10 @@ def _fingerprint(config: Config) -> "Fingerprint":
     policy = Policy(key_lists(config), [])
 
     def fingerprint(kind: str, document: Raw) -> str:
+        declared = config.registry.kinds[kind]
         try:
-            return content.canonical_fingerprint(
-                content.parse(KINDS[kind], content.identify(KINDS[kind], document), policy), policy
-            )
+            parsed = content.parse(declared, content.identify(declared, document), policy)
+            return content.canonical_fingerprint(parsed, policy)
         except content.Unreadable:  # The load sets it aside, and says why.
             return ""
 

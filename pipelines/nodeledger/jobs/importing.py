@@ -12,7 +12,7 @@ from nodeledger.config import Config, ConfigSource, read_config
 from nodeledger.errors import UsageError
 from nodeledger.extract.files.path import STDIN, Saved, read_path
 from nodeledger.extract.files.refusals import Refused
-from nodeledger.kinds import KINDS, default_kinds
+from nodeledger.kinds import default_kinds
 from nodeledger.load import start_importing
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.text import check_cluster_name, storable
@@ -84,7 +84,8 @@ def import_files(
 
 class _Import:
     def __init__(self, warehouse: Warehouse, config: Config, cluster: str, at: datetime | None, force: bool) -> None:
-        self._kinds, self._inbox = {*default_kinds(), *config.collected_kinds}, warehouse.admit(config)
+        wanted, self._inbox = {*default_kinds(), *config.collected_kinds}, warehouse.admit(config)
+        self._kinds = {name: kind for name, kind in config.registry.kinds.items() if name in wanted}
         self.warehouse, self._cluster, self._at, self._force = warehouse, cluster, at, force
         self.result = ImportResult()
         self.entries: dict[str, Imported] = {}
@@ -145,7 +146,7 @@ class _Import:
     def _turn_away(self, entry: Imported, cause: str) -> None:
         """A dump is imported for its nodes. The Events beside them, which have a time of their own, do not fail it."""
         has_nodes = any(other.path == entry.path and other.attempt.is_primary for other in self.entries.values())
-        if has_nodes and KINDS[entry.attempt.kind].is_append_only:
+        if has_nodes and self._kinds[entry.attempt.kind].is_append_only:
             self.result.warnings.append(f"{_label(entry.path)}: passed over each {entry.attempt.kind}: {cause}")
         else:
             self._refuse(entry.path, cause)

@@ -1,11 +1,13 @@
-"""The kinds that can be collected. Everything else learns of a kind from its declaration here."""
+"""The built-in kinds. A warehouse's or a config's `registry` has these and its custom ones."""
 
 from nodeledger.kind import Kind
 from nodeledger.kinds import (
+    cluster_api,
     container_node_pool,
     event,
     node,
     node_claim,
+    node_class,
     node_pool,
     pod,
     resource_claim,
@@ -36,6 +38,10 @@ for _kind in (
     container_node_pool.LATER_KIND,
     node_pool.KIND,
     node_claim.KIND,
+    node_class.EC2,
+    node_class.AKS,
+    cluster_api.MACHINE,
+    cluster_api.DEPLOYMENT,
     event.KIND,
     resource_slice.KIND,
     resource_claim.KIND,

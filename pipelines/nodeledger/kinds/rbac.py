@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from nodeledger.kinds import KINDS
+from nodeledger.kind import Kind
 
 _MANIFEST = """\
 # The output of "nodeledger schema rbac".
@@ -50,6 +50,6 @@ _RULE = """\
 """
 
 
-def manifest(kinds: Iterable[str]) -> str:
+def manifest(kinds: Iterable[Kind]) -> str:
     """A ServiceAccount with its namespace and its ClusterRole."""
-    return _MANIFEST.format(rules="".join(_RULE.format(kind=KINDS[name]) for name in kinds))
+    return _MANIFEST.format(rules="".join(_RULE.format(kind=kind) for kind in kinds))

@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from nodeledger.kinds import KINDS
 from nodeledger.package_data import statement
 from nodeledger.times import rfc3339
 from nodeledger.warehouse import landmarks
@@ -51,11 +50,14 @@ def describe(attempt: Attempt) -> str:
 
 
 def horizon(manifest: Manifest, kind: str) -> datetime | None:
-    return max((manifest.horizons[t.name] for t in KINDS[kind].tables if t.name in manifest.horizons), default=None)
+    return max(
+        (manifest.horizons[t.name] for t in manifest.registry.kinds[kind].tables if t.name in manifest.horizons),
+        default=None,
+    )
 
 
 def out_of_reach(manifest: Manifest, attempt: Attempt) -> Reason | None:
-    if attempt.kind not in KINDS:
+    if attempt.kind not in manifest.registry.kinds:
         return Reason(
             "unreadable",
             f'{describe(attempt)} is of an unknown kind. Upgrade nodeledger, and run "nodeledger load --retry".',
@@ -69,7 +71,8 @@ def out_of_reach(manifest: Manifest, attempt: Attempt) -> Reason | None:
 
 def lost_until(manifest: Manifest, kind: str) -> datetime | None:
     """A merge goes by the ledger and the root table, so it cannot be trusted in a time for which either lost rows."""
-    return max((loss.until for loss in manifest.losses if loss.table in (KINDS[kind].table, "snapshots")), default=None)
+    tables = manifest.registry.kinds[kind].table, "snapshots"
+    return max((loss.until for loss in manifest.losses if loss.table in tables), default=None)
 
 
 def conflict(warehouse: Warehouse, attempt: Attempt) -> Reason:

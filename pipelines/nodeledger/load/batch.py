@@ -8,15 +8,15 @@ from pathlib import Path
 
 import duckdb
 
-from nodeledger.errors import NodeledgerError
+from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.flatten.content import Unreadable
 from nodeledger.flatten.policy import Policy
-from nodeledger.kinds import KINDS
 from nodeledger.load import admission, increments
 from nodeledger.load.admission import Arrival
 from nodeledger.load.append import append_sightings, stage_sightings
 from nodeledger.load.backfilled import drop_from_ledger
 from nodeledger.load.merge import merge, sql_for
+from nodeledger.load.migrate import adopt_kinds
 from nodeledger.load.plan import Plan, Receipt, Run, digest_of
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.load.rows import record, set_fingerprints, table_values
@@ -68,6 +68,7 @@ class Loader:
     def load(self, entries: list[Entry]) -> list[Entry]:
         """Returns the increments whose base is missing."""
         without_base: list[Entry] = []
+        entries = self._declared(entries)
         while entries:
             batch, later = _first_batch(entries)
             waiting = self._load(batch)
@@ -88,6 +89,20 @@ class Loader:
         if any(gap.next_at for gap in new):
             tx.mark_correction()
 
+    def _declared(self, entries: list[Entry]) -> list[Entry]:
+        """Make the tables and columns that the snapshots of custom kinds need, and leave out those that cannot be."""
+        refusals = {}
+        for declared in dict.fromkeys(filter(None, (entry.attempt.declaration for entry in entries))):
+            try:
+                adopt_kinds(self._tx, [declared], is_newer=False)
+            except UsageError as error:
+                refusals[declared] = f"is refused, because of its collector's config. In {error}"
+        for name, attempt in entries:
+            if attempt.declaration in refusals:
+                message = f"{admission.describe(attempt)} {refusals[attempt.declaration]}"
+                self.result.set_aside[name] = Reason("declaration", message)
+        return [entry for entry in entries if entry.attempt.declaration not in refusals]
+
     def _load(self, entries: list[Entry]) -> list[Entry]:
         identities = admission.Identities(self._tx, entries)
         new: list[Arrival] = []
@@ -96,7 +111,7 @@ class Loader:
             reason = admission.out_of_reach(self._tx.manifest, attempt)
             if arrival.replaces_backfill:
                 arrival = arrival._replace(stored_status=None)
-            if reason is None and arrival.stored_status is not None and not _adds_to_stored(attempt):
+            if reason is None and arrival.stored_status is not None and not self._adds_to_stored(attempt):
                 self._repeat(arrival)
             elif reason := reason or identities.admit(attempt):
                 self.result.set_aside[arrival.entry.name] = reason
@@ -105,7 +120,7 @@ class Loader:
         self.result.warnings += identities.warnings
         new, waiting = increments.with_bases(self._tx, new)
         receipts = {a.entry.name: Receipt() for a in new if a.entry.attempt.status == "failed"}
-        for kind in KINDS:
+        for kind in self._tx.registry.kinds:
             receipts |= self._merge([a for a in new if a.entry.attempt.kind == kind and a.entry.name not in receipts])
         done = [(arrival, receipts[arrival.entry.name]) for arrival in new if arrival.entry.name in receipts]
         drop_from_ledger(self._tx, [arrival.entry.attempt for arrival, _ in done if arrival.replaces_backfill])
@@ -128,7 +143,7 @@ class Loader:
             return {}
         files = dict(self._tx.manifest.files)
         try:
-            if KINDS[arrivals[0].entry.attempt.kind].is_append_only:
+            if self._tx.registry.kinds[arrivals[0].entry.attempt.kind].is_append_only:
                 return self._append([arrival.entry for arrival in arrivals])
             plan, _ = self._apply(arrivals)
         except Unflattenable as error:
@@ -148,7 +163,7 @@ class Loader:
         return plan.receipts
 
     def _append(self, entries: list[Entry]) -> dict[str, Receipt]:
-        kind, since = KINDS[entries[0].attempt.kind], entries[0].attempt.taken_at
+        kind, since = self._tx.registry.kinds[entries[0].attempt.kind], entries[0].attempt.taken_at
         with blaming_content():
             staged = stage_sightings(self._tx, kind, self._policy, entries)
         added = append_sightings(self._tx, kind, staged, since) if staged else {}
@@ -161,11 +176,12 @@ class Loader:
             assert attempt.increment
             restore_state(tx, attempt.cluster, kind, attempt.increment.base_at, attempt.taken_at)
         runs = self._runs(arrivals, kind, since)
-        with blaming_content(), Stage(tx, KINDS[kind], self._policy) as stage:
-            plan = Plan(tx, KINDS[kind], self._policy, stage)
+        with blaming_content(), Stage(tx, self._tx.registry.kinds[kind], self._policy) as stage:
+            plan = Plan(tx, self._tx.registry.kinds[kind], self._policy, stage)
             for run in runs:
                 plan.add(run)
             staged = stage.finish()
+        self.result.warnings += [each for each in stage.warnings if each not in self.result.warnings]
         if not (plan.patches or plan.fingerprints):
             return plan, False
         patches = tx.values(PATCH_COLUMNS, plan.patches)
@@ -174,7 +190,7 @@ class Loader:
         return plan, changed
 
     def _runs(self, arrivals: list[Arrival], kind: str, since: datetime) -> list[Run]:
-        tx, root = self._tx, KINDS[kind].root
+        tx, root = self._tx, self._tx.registry.kinds[kind].root
         by_end: dict[tuple[str, datetime | None], Run] = {}
         for arrival in arrivals:
             key = arrival.entry.attempt.cluster, arrival.next_at
@@ -214,13 +230,16 @@ class Loader:
         """The digest settles most repeats. One that is spelled another way is merged on trial."""
         tx = self._tx
         with blaming_content():
-            digest = digest_of(arrival.entry.attempt, tx.warehouse.inbox.documents_of(arrival.entry))
+            digest = digest_of(tx.registry, arrival.entry.attempt, tx.warehouse.inbox.documents_of(arrival.entry))
         if digest == arrival.stored_digest or arrival.entry.attempt.increment:
             return digest == arrival.stored_digest
         files = dict(tx.manifest.files)
         _, changed = self._apply([arrival])
         tx.manifest.files = files
         return not changed
+
+    def _adds_to_stored(self, attempt: Attempt) -> bool:
+        return self._tx.registry.kinds[attempt.kind].is_append_only and attempt.status == "ok"
 
     def _blame(self, entry: Entry, error: Unflattenable) -> None:
         if isinstance(error, Bug):
@@ -231,10 +250,6 @@ class Loader:
             f"{admission.describe(entry.attempt)} cannot be loaded: {error}. The cluster's history is unchanged. "
             'The snapshot is kept in inbox/set-aside/, and "nodeledger load --retry" tries it again.',
         )
-
-
-def _adds_to_stored(attempt: Attempt) -> bool:
-    return KINDS[attempt.kind].is_append_only and attempt.status == "ok"
 
 
 def _time(entry: Entry) -> datetime:

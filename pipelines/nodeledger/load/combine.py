@@ -8,7 +8,6 @@ from functools import partial
 import msgspec
 
 from nodeledger.load.prepare import TOUCHED, Prepared
-from nodeledger.tables import HISTORY
 from nodeledger.warehouse import partitions, prepared
 from nodeledger.warehouse.engine import Connection, literal
 from nodeledger.warehouse.manifest import DataFile
@@ -28,7 +27,8 @@ def combine(tx: Transaction, stems: list[str], waiting: Collection[str]) -> list
         if is_apart and all(name in waiting for name in (*result.finished, *result.result.set_aside)):
             results.append(result)
             rewritten |= ended
-    changed = [table for table in prepared.tables() if any(r.added[table] or r.dropped[table] for r in results)]
+    tables = prepared.tables(tx.manifest)
+    changed = [table for table in tables if any(r.added[table] or r.dropped[table] for r in results)]
     side_by_side(tx, partial(_combine_table, tx, results), changed)
     if any(result.is_correction for result in results):
         tx.mark_correction()
@@ -71,7 +71,7 @@ def _combine_table(tx: Transaction, results: list[Prepared], cursor: Connection,
     _join_small(tx, cursor, table, set(added))
 
     touched = [file for result in results for file in result.added.get(TOUCHED, [])]
-    if touched and table in HISTORY:
+    if touched and table in tx.registry.history:
         objects, has = f"touched_{uuid.uuid4().hex}", tx.manifest.current(table)
         cursor.execute(f"create table {objects} as from ({tx.scan(touched)}) where table_name = {literal(table)}")
         replaced = [file.name for file in had if file not in has]

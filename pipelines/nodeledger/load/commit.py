@@ -9,6 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 import duckdb
+import msgspec
 
 from nodeledger.config import NO_CONFIG, Config
 from nodeledger.errors import NodeledgerError
@@ -17,14 +18,13 @@ from nodeledger.load import feed, interrupts
 from nodeledger.load.compact import compact
 from nodeledger.load.follow_up import follow_up
 from nodeledger.load.limits import limit, tuned_interpreter
-from nodeledger.load.migrate import migrate, redact_inbox
+from nodeledger.load.migrate import adopt_kinds, migrate, redact_inbox
 from nodeledger.load.outdated import note_outdated
 from nodeledger.load.prices import adopt_prices
 from nodeledger.load.rows import table_values
-from nodeledger.load.settings import adopt_settings
+from nodeledger.load.settings import adopt_settings, adopt_views
 from nodeledger.load.tags import record_tag_changes
 from nodeledger.publish import duckdb_file
-from nodeledger.tables import TABLES
 from nodeledger.times import now, rfc3339
 from nodeledger.warehouse import catalog, landmarks, published
 from nodeledger.warehouse.facts import facts
@@ -77,10 +77,10 @@ def transact(
                 if mend:
                     mend(tx)
                 migrated = migrate(tx)
-                if tx.base.generation and tx.manifest.columns != tx.base.columns:
-                    tx.mark_correction()
                 adopted = NO_CONFIG if keep_settings else config
+                adopt_kinds(tx, adopted.registry.custom)
                 adopt_settings(tx.manifest, adopted)
+                change.warnings += adopt_views(tx.manifest, adopted)
                 record_tag_changes(tx, tx.base.settings.tags, tx.manifest.settings.tags)
                 _adopt_prices(tx, adopted, change)
                 _drop_damaged_caches(tx)
@@ -146,6 +146,7 @@ def plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
             *(("pool_cluster", *pair) for pair in settings.pool_clusters.items()),
             *(("bad_condition", *pair) for pair in settings.bad_conditions.items()),
             *(("renamed", *pair) for pair in manifest.renames.items()),
+            *(("custom_kind", each.name, msgspec.json.encode(each).decode()) for each in manifest.custom_kinds),
             *(("lost", loss.table, rfc3339(loss.until)) for loss in manifest.losses),
             *(("lost_open", loss.table, rfc3339(loss.until)) for loss in manifest.losses if not loss.since),
         ],
@@ -165,11 +166,11 @@ def _finish(tx: Transaction, config: Config, change: Change, copy: duckdb_file.D
         feed.record(tx)
         note_outdated(tx)
     with landmarks.updating(tx):
-        compact(tx, TABLES)
+        compact(tx, tx.registry.tables)
     with interrupts.holding() as held:
         if is_needed:
             tx.commit(grace=change.grace)
         held.is_committed = True
         behind = follow_up(tx, config, copy, change.afterwards, change.grace)
-    change.warnings += behind
+    change.warnings += behind + [error for error in copy.view_errors if error not in change.warnings]
     change.is_behind = bool(behind)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import msgspec
 
 from nodeledger.package_data import statement
-from nodeledger.tables import OF_KINDS, TABLES, Table
+from nodeledger.tables import Table
 from nodeledger.times import now
 from nodeledger.warehouse.engine import identifier, no_rows, scan
 from nodeledger.warehouse.manifest import DataFile, Feed, FeedLog
@@ -40,10 +40,13 @@ def record(tx: Transaction) -> None:
         return restart(tx)
     if tx.base.format == 2:
         tx.manifest.feed = msgspec.structs.replace(tx.manifest.feed, consecutive_until=tx.base.generation)
-    changed = {name: files for name in OF_KINDS if (files := _changed_files(tx, name))}
+    changed = {name: files for name in tx.registry.of_kinds if (files := _changed_files(tx, name))}
     logs = []
     if tx.manifest.last_correction == tx.generation:
-        logs = [_log(tx, name, [name], _changed_keys(tx, OF_KINDS[name], files)) for name, files in changed.items()]
+        logs = [
+            _log(tx, name, [name], _changed_keys(tx, tx.registry.of_kinds[name], files))
+            for name, files in changed.items()
+        ]
     elif changed and (ledger := _changed_files(tx, "snapshots")):
         new = f"({_rows(tx, 'snapshots', ledger.added)}) except ({_rows(tx, 'snapshots', ledger.dropped)})"
         query = f"select cluster, kind, taken_at from ({new}) where status <> 'failed'"
@@ -61,7 +64,7 @@ def _changed_files(tx: Transaction, table: str) -> _Files | None:
 
 
 def _rows(tx: Transaction, table: str, files: list[DataFile]) -> str:
-    return tx.scan(files) if files else no_rows(TABLES[table])
+    return tx.scan(files) if files else no_rows(tx.registry.tables[table])
 
 
 def _changed_keys(tx: Transaction, table: Table, files: _Files) -> str:

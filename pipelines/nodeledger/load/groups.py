@@ -10,7 +10,7 @@ import msgspec
 
 from nodeledger.config import Config
 from nodeledger.load.limits import most_jobs
-from nodeledger.load.migrate import is_migrated
+from nodeledger.load.migrate import is_declared, is_migrated
 from nodeledger.load.settings import adopt_settings
 from nodeledger.load.waiting import read_waiting
 from nodeledger.warehouse import prepared
@@ -56,7 +56,8 @@ def _by_cluster(warehouse: Warehouse, config: Config, names: dict[str, int]) -> 
     """Nothing where the commit has a migration to make first, or has results to take in already."""
     manifest, _ = warehouse.newest()
     adopt_settings(manifest, config)
-    if not is_migrated(manifest) or prepared.results(warehouse.storage, manifest):
+    is_ready = is_migrated(manifest) and is_declared(manifest, config.registry.custom)
+    if not is_ready or prepared.results(warehouse.storage, manifest):
         return {}
     found = defaultdict(list)
     for name, attempt in read_waiting(warehouse.inbox, manifest, names).entries:

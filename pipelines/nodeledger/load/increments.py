@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from nodeledger.kinds import KINDS
 from nodeledger.load import admission
 from nodeledger.load.admission import Arrival
 from nodeledger.package_data import statement
@@ -92,6 +91,6 @@ def _stored_bases(tx: Transaction, arrivals: list[Arrival]) -> dict[int, bool]:
 
 def _is_whole(manifest: Manifest, base: Attempt) -> bool:
     """Whether no row of its time was pruned or lost."""
-    tables = {table.name for table in KINDS[base.kind].tables}
+    tables = {table.name for table in manifest.registry.kinds[base.kind].tables}
     is_lost = any(loss.table in tables and base.taken_at <= loss.until for loss in manifest.losses)
     return not (is_lost or admission.out_of_reach(manifest, base))

@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Mapping
 from datetime import datetime
 
-from nodeledger.kinds import KINDS
 from nodeledger.load.segments import OpenRows
 from nodeledger.package_data import statement
 from nodeledger.tables import Table
@@ -39,7 +38,7 @@ def merge(tx: Transaction, kind: str, patches: str, staged: Mapping[str, str], s
     `patches` gives (cluster, object, starts, ends), none before `since`. For a table, `staged` gives the rows that the
     patches bring, each with its patch's start as valid_from. A patch with no rows ends its object.
     """
-    tables = KINDS[kind].tables
+    tables = tx.registry.kinds[kind].tables
     root = tables[0]
     clusters = [name for (name,) in tx.connection.execute(f"select distinct cluster from ({patches})").fetchall()]
     # An object with one patch and no stored row has nothing to be compared with. Most of a first load is of that sort.
@@ -58,7 +57,7 @@ def merge(tx: Transaction, kind: str, patches: str, staged: Mapping[str, str], s
     """)
     slices = [number for (number,) in tx.connection.execute("select distinct slice from all_patches").fetchall()]
 
-    created_at = "created_at" if "created_at" in root.names else "valid_from"
+    created_at = "created_at" if any(c.name == "created_at" and c.path for c in root.columns) else "valid_from"
     roots = filter(None, (tx.rows(root.name, since, clusters), staged.get(root.name)))
     ages = " union all ".join(
         f"select cluster, {root.key} as object, {created_at} as created_at from ({q})" for q in roots
@@ -120,7 +119,7 @@ def replace_objects(tx: Transaction, table: Table, objects: str, query: str) -> 
 
 
 def _no_delta(table: Table) -> str:
-    return f"select * exclude (valid_from, valid_to), valid_from as moment, 0 as weight from ({no_rows(table)})"
+    return f"select * exclude (valid_from, valid_to), valid_from as _moment, 0 as _weight from ({no_rows(table)})"
 
 
 class _TableMerge:

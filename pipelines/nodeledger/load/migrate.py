@@ -1,8 +1,11 @@
 """Bringing a warehouse to this release's format, tables and columns, within the commit of whatever writes first."""
 
+from collections.abc import Iterable
+from copy import copy
 from functools import partial
 
-from nodeledger.errors import NodeledgerError
+from nodeledger.declaration import Declaration, merged
+from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.flatten.derive import INPUTS, Deriver
 from nodeledger.flatten.fields import take_from_extra
 from nodeledger.flatten.policy import secret_keys
@@ -11,7 +14,7 @@ from nodeledger.flatten.rules import built_in_rules, format_1_gpu_rules
 from nodeledger.kind import Json
 from nodeledger.load.rewrite import rewrite_rows
 from nodeledger.package_data import schema_data
-from nodeledger.tables import TABLES, Table
+from nodeledger.tables import Table
 from nodeledger.warehouse.manifest import FORMAT, Manifest
 from nodeledger.warehouse.stored import with_declared_columns
 from nodeledger.warehouse.transaction import Transaction
@@ -20,15 +23,11 @@ from nodeledger.warehouse.transaction import Transaction
 def migrate(tx: Transaction) -> list[str]:
     """Returns what to tell the user once the transaction is committed."""
     base, manifest = tx.base, tx.manifest
-    manifest.format, manifest.columns = FORMAT, base.columns | {name: table.names for name, table in TABLES.items()}
+    manifest.format = FORMAT
     if base.format == 1:
         manifest.user_rules = max(0, len(base.rules) - schema_data("format_1")["built_in_rules"])
         manifest.rules = [*base.rules, *format_1_gpu_rules()]
-    for name, table in TABLES.items():
-        if name not in manifest.files:
-            tx.empty(name)
-        elif base.columns_of(name) != table.names:
-            tx.including_undoable(name, partial(add_columns, tx, table, base.columns_of(name)))
+    _align(tx, base)
     if base.format == FORMAT:
         return []
     return [
@@ -37,10 +36,39 @@ def migrate(tx: Transaction) -> list[str]:
     ]
 
 
+def adopt_kinds(tx: Transaction, given: Iterable[Declaration], *, is_newer: bool = True) -> None:
+    """Add custom kinds, and columns of them. Raises UsageError, and changes nothing, if one conflicts."""
+    before = copy(tx.manifest)
+    tx.manifest.custom_kinds = merged(before.custom_kinds, given, is_newer=is_newer)
+    if tx.manifest.custom_kinds != before.custom_kinds:
+        _align(tx, before)
+
+
+def _align(tx: Transaction, before: Manifest) -> None:
+    """Give the warehouse each table and column that is declared."""
+    tables = tx.registry.tables
+    tx.manifest.columns = before.columns | {name: table.names for name, table in tables.items()}
+    for name, table in tables.items():
+        if name not in tx.manifest.files:
+            tx.empty(name)
+        elif before.columns_of(name) != table.names:
+            tx.including_undoable(name, partial(add_columns, tx, table, before.columns_of(name)))
+    if before.generation and tx.manifest.columns != before.columns:
+        tx.mark_correction()
+
+
 def is_migrated(manifest: Manifest) -> bool:
     """Whether it has this release's format and columns, or nothing yet."""
-    has_columns = all(manifest.columns_of(name) == table.names for name, table in TABLES.items())
+    has_columns = all(manifest.columns_of(name) == table.names for name, table in manifest.registry.tables.items())
     return not manifest.generation or (manifest.format == FORMAT and has_columns)
+
+
+def is_declared(manifest: Manifest, given: Iterable[Declaration | None], *, is_newer: bool = True) -> bool:
+    """Whether `adopt_kinds` has nothing to do. Only a commit can do it."""
+    try:
+        return merged(manifest.custom_kinds, set(filter(None, given)), is_newer=is_newer) == manifest.custom_kinds
+    except UsageError:
+        return False
 
 
 def redact_inbox(tx: Transaction) -> list[str]:

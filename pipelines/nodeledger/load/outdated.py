@@ -7,17 +7,18 @@ import duckdb
 from msgspec.structs import replace
 
 from nodeledger.kinds import KINDS
+from nodeledger.load.merge import of_kind
 from nodeledger.package_data import statement
 from nodeledger.publish.fact_files import drop_all
 from nodeledger.tables import TABLES, Table
 from nodeledger.warehouse import catalog, landmarks
 from nodeledger.warehouse.engine import identifier, literal, timestamp
-from nodeledger.warehouse.facts import BEGINNING, facts
+from nodeledger.warehouse.facts import BEGINNING, END, facts
 from nodeledger.warehouse.manifest import Manifest, Outdated
 from nodeledger.warehouse.transaction import Transaction
 
 _EVIDENCE_TRAILS = timedelta(minutes=65)
-"""How long after a node went an Event may still be taken to be about it."""
+"""How long after a node went an Event or a Machine may still be taken to be about it."""
 
 
 def note_outdated(tx: Transaction) -> None:
@@ -39,8 +40,8 @@ def note_outdated(tx: Transaction) -> None:
 
 
 def _read_by_all(manifest: Manifest) -> object:
-    settings = manifest.settings
-    return settings.stale_after_seconds, settings.bad_conditions, len(manifest.losses), manifest.columns
+    settings, columns = manifest.settings, [manifest.columns.get(name) for name in TABLES]
+    return settings.stale_after_seconds, settings.bad_conditions, len(manifest.losses), columns
 
 
 def _of_kinds(tx: Transaction) -> Iterator[Outdated]:
@@ -52,7 +53,7 @@ def _of_kinds(tx: Transaction) -> Iterator[Outdated]:
     )
     read = {name for fact in facts().values() for name in catalog.tables_of(fact)}
     edges = list(_edges(tx, TABLES["snapshots"], "kind"))
-    for kind in KINDS.values():
+    for kind in tx.registry.kinds.values():
         for table in (table for table in kind.tables if table.name in read):
             if table.name in moved:
                 yield Outdated(kind.name, None, BEGINNING, pruned, is_correction=True)
@@ -66,12 +67,25 @@ def _of_kinds(tx: Transaction) -> Iterator[Outdated]:
         with edges as ({" union all ".join(edges)}), changes as ({changes}),
             ledger as ({tx.scan(cache) if cache else tx.rows("snapshots")})
         {statement("load/facts/previous_lists")}
-    """)
-    for cluster, kind, since, is_pruned, is_in_ledger in found.fetchall():
-        if kind in KINDS and KINDS[kind].is_append_only:
+    """).fetchall()
+    elsewhere = _management_clusters(tx, min((row[2] for row in found), default=END))
+    for cluster, kind, since, is_pruned, is_in_ledger in found:
+        if kind in tx.registry.kinds and tx.registry.kinds[kind].is_append_only:
             since = max(since, BEGINNING + _EVIDENCE_TRAILS) - _EVIDENCE_TRAILS
         for source in (kind, "snapshots") if is_in_ledger else (kind,):
             yield Outdated(source, cluster, since, pruned if is_pruned else None, is_correction)
+        if kind in elsewhere and (is_correction or cluster in elsewhere[kind]):
+            yield Outdated(kind, None, max(since, BEGINNING + _EVIDENCE_TRAILS) - _EVIDENCE_TRAILS, None, is_correction)
+
+
+def _management_clusters(tx: Transaction, since: datetime) -> dict[str, set[str]]:
+    """For each kind that explains other clusters' nodes and has rows, the clusters that had some since a time."""
+    found = {}
+    for kind in (kind for kind in KINDS.values() if kind.explains_other_clusters):
+        if any(file.rows for each in (tx.base, tx.manifest) for file in each.files.get(kind.table, [])):
+            query = f"select distinct cluster from ({tx.rows(kind.table, since)}) where {of_kind(kind.root, kind.name)}"
+            found[kind.name] = {name for (name,) in tx.connection.execute(query).fetchall()}
+    return found
 
 
 def _edges(tx: Transaction, table: Table, kind: str) -> Iterator[str]:

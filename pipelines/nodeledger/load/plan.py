@@ -11,9 +11,9 @@ from xxhash import xxh3_128_hexdigest
 from nodeledger.flatten import content
 from nodeledger.flatten.policy import Policy
 from nodeledger.kind import Kind
-from nodeledger.kinds import KINDS
 from nodeledger.load.result import MassEnding
 from nodeledger.load.stage import Stage
+from nodeledger.registry import Registry
 from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.inbox import Entry
 from nodeledger.warehouse.inbox_file import Document
@@ -101,8 +101,8 @@ class Plan:
             ]
 
 
-def digest_of(attempt: Attempt, documents: Iterable[Document]) -> str:
-    identified = (content.identify(KINDS[attempt.kind], document) for document in documents)
+def digest_of(registry: Registry, attempt: Attempt, documents: Iterable[Document]) -> str:
+    identified = (content.identify(registry.kinds[attempt.kind], document) for document in documents)
     return _digest(attempt, {found.uid: found.exact for found in identified}.values())
 
 

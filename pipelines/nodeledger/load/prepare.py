@@ -11,7 +11,7 @@ from nodeledger.errors import NodeledgerError
 from nodeledger.load.batch import Loader
 from nodeledger.load.groups import Group
 from nodeledger.load.limits import limit, tuned_interpreter
-from nodeledger.load.migrate import is_migrated, migrate
+from nodeledger.load.migrate import is_declared, is_migrated, migrate
 from nodeledger.load.result import LoadResult
 from nodeledger.load.settings import adopt_settings
 from nodeledger.load.waiting import read_waiting
@@ -63,9 +63,12 @@ def _prepare(tx: Transaction, group: Group) -> None:
     stem, had, tx.confined_to = prepared.new_stem(tx.manifest), dict(tx.manifest.files), group.clusters
     waiting = read_waiting(tx.warehouse.inbox, tx.manifest, (name for file in group.files for name in entries_in(file)))
     loader = Loader(tx, len(waiting.entries))
-    loader.load([entry for entry in waiting.entries if group.clusters.has(entry.attempt.cluster)])
+    own = [entry for entry in waiting.entries if group.clusters.has(entry.attempt.cluster)]
+    if not is_declared(tx.manifest, (entry.attempt.declaration for entry in own), is_newer=False):
+        return
+    loader.load(own)
 
-    has, tables = tx.manifest.files, prepared.tables()
+    has, tables = tx.manifest.files, prepared.tables(tx.manifest)
     dropped = {name: [file for file in had[name] if file not in has[name]] for name in tables}
     added = {name: [file for file in has[name] if file not in had[name]] for name in tables}
     if touched := {(name.split("/")[1], objects) for name, (_, objects) in tx.lineage.items()}:

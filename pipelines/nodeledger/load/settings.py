@@ -4,6 +4,7 @@ from nodeledger.config import NO_CONFIG, Config, key_lists, rules_for
 from nodeledger.flatten.policy import still_redacting
 from nodeledger.times import parse_age
 from nodeledger.warehouse.manifest import Manifest, Settings
+from nodeledger.warehouse.sql_folder import read_folder
 
 
 def adopt_settings(manifest: Manifest, config: Config) -> None:
@@ -20,6 +21,14 @@ def adopt_settings(manifest: Manifest, config: Config) -> None:
             pool_clusters={key: manifest.name_now(name) for key, name in config.pool_clusters.items()},
             bad_conditions={glob: str(status) for glob, status in config.bad_conditions.items()},
         )
+
+
+def adopt_views(manifest: Manifest, config: Config) -> list[str]:
+    """Returns a warning for each file of `sql_dir` that cannot be read."""
+    folder = read_folder(config)
+    if config is not NO_CONFIG and not folder.error:
+        manifest.views = folder.views
+    return folder.problems
 
 
 def _tags(manifest: Manifest, config: Config) -> dict[str, dict[str, str]]:

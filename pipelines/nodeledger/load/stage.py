@@ -26,6 +26,7 @@ class Stage:
         self._background = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         self._files: dict[str, list[str]] = {}
+        self.warnings: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -53,6 +54,7 @@ class Stage:
             self._writing.result()
 
     def _write(self, chunk: Flattener) -> None:
+        self.warnings += chunk.warnings()
         for table, rows in chunk.frames():
             content = io.BytesIO()  # polars would wrap the OSError of a full disk, and take some paths for URLs.
             rows.write_parquet(content, compression="uncompressed", statistics=False)

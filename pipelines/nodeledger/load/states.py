@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from nodeledger.kinds import KINDS
 from nodeledger.load.merge import merge, of_kind
 from nodeledger.load.rows import set_fingerprints
 from nodeledger.tables import TABLES
@@ -28,7 +27,7 @@ def set_state(tx: Transaction, cluster: str, kind: str, at: datetime, objects: s
 
 def restore_state(tx: Transaction, cluster: str, kind: str, of: datetime, at: datetime) -> None:
     """Bring back the state of an earlier time, from `at` until the next snapshot."""
-    earlier, moment, tables = timestamp(of), timestamp(at), KINDS[kind].tables
+    earlier, moment, tables = timestamp(of), timestamp(at), tx.registry.kinds[kind].tables
     is_changed = " or ".join(f"({edge} > {earlier} and {edge} <= {moment})" for edge in ("valid_from", "valid_to"))
     was_valid = f"valid_from <= {earlier} and {earlier} < coalesce(valid_to, 'infinity')"
     changed, restored = [], {}

@@ -5,7 +5,6 @@ from functools import partial
 
 from nodeledger.config import ConfigSource
 from nodeledger.errors import NodeledgerError, UsageError
-from nodeledger.kinds import KINDS
 from nodeledger.load import admission
 from nodeledger.load.commit import Change
 from nodeledger.load.states import restore_state
@@ -57,8 +56,8 @@ def forget(
                 raise NodeledgerError(
                     f"{cluster}: rows from before {rfc3339(lost)} were lost, so it cannot be changed."
                 )
-            if KINDS[kind].is_append_only:
-                _drop_instant(tx, KINDS[kind].root, cluster, at)
+            if tx.registry.kinds[kind].is_append_only:
+                _drop_instant(tx, tx.registry.kinds[kind].root, cluster, at)
                 continue
             restore_state(tx, cluster, kind, at - timedelta.resolution, at)
         _drop_instant(tx, TABLES["snapshots"], cluster, at)

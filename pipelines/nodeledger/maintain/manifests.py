@@ -7,15 +7,17 @@ from typing import NamedTuple
 import duckdb
 import msgspec
 
+from nodeledger.declaration import Declaration
 from nodeledger.errors import NodeledgerError
-from nodeledger.tables import OF_KINDS, TABLES
+from nodeledger.registry import registry_of
+from nodeledger.tables import Table
 from nodeledger.times import parse_time
 from nodeledger.warehouse import commits
 from nodeledger.warehouse.engine import Connection, open_engine, scan
 from nodeledger.warehouse.location import Damaged, Warehouse
 from nodeledger.warehouse.manifest import FORMAT, DataFile, Manifest, generation
 from nodeledger.warehouse.storage import MANIFEST
-from nodeledger.warehouse.transaction import checksum, end_column
+from nodeledger.warehouse.transaction import checksum
 
 
 class Found(NamedTuple):
@@ -67,13 +69,20 @@ def _from_mirror(warehouse: Warehouse, old: Manifest, newest: int) -> Manifest |
     with closing(open_engine()) as connection:
         storage.attach(connection)
         try:
-            for copy, size in sorted(storage.sizes("parquet/").items()):
-                if (table := copy.split("/")[1]) in TABLES and generation(copy):
-                    files[table].append(_describe(warehouse, connection, table, copy, size))
-            if not {name for name in old.files if name in OF_KINDS} | {"snapshots", "settings"} <= files.keys():
+            mirrored = {copy: size for copy, size in sorted(storage.sizes("parquet/").items()) if generation(copy)}
+            stored = scan(storage.url(copy) for copy in mirrored if copy.startswith("parquet/settings/"))
+            settings = connection.execute(stored).fetchall()
+            # A custom table that the old manifest does not know would be swept away.
+            custom = (
+                msgspec.json.decode(text, type=Declaration) for name, _, text in settings if name == "custom_kind"
+            )
+            registry = registry_of(tuple(custom))
+            for copy, size in mirrored.items():
+                if table := registry.tables.get(copy.split("/")[1]):
+                    files[table.name].append(_describe(warehouse, connection, table, copy, size))
+            if not {name for name in old.files if name in old.registry.of_kinds} | {"snapshots"} <= files.keys():
                 return None
             rows = {table: scan([storage.url(found[0].name)]) for table, found in files.items()}
-            settings = connection.execute(rows["settings"]).fetchall()
             columns = {table: connection.sql(query).columns for table, query in rows.items()}
         except (duckdb.Error, FileNotFoundError):
             return None
@@ -92,6 +101,7 @@ def _from_mirror(warehouse: Warehouse, old: Manifest, newest: int) -> Manifest |
         catalog="",
         files=dict(files),
         columns=columns,
+        custom_kinds=registry.custom,
         prunes=[],
         forgotten=[],
         superseded={},
@@ -101,10 +111,10 @@ def _from_mirror(warehouse: Warehouse, old: Manifest, newest: int) -> Manifest |
     )
 
 
-def _describe(warehouse: Warehouse, connection: Connection, table: str, copy: str, size: int) -> DataFile:
+def _describe(warehouse: Warehouse, connection: Connection, table: Table, copy: str, size: int) -> DataFile:
     name = "data/" + copy.removeprefix("parquet/")
     is_current = name.rpartition("/")[2].startswith("current")
-    end = "null::timestamptz" if is_current else end_column(table)
+    end = "null::timestamptz" if is_current else table.end_column
     query = f"select count(*), min({end}), max({end}) from ({scan([warehouse.storage.url(name)])})"
     [(rows, low, high)] = connection.execute(query).fetchall()
     with warehouse.storage.open(name) as file:

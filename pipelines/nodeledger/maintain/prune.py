@@ -9,7 +9,6 @@ from nodeledger.kinds import PRIMARY
 from nodeledger.load.commit import Change
 from nodeledger.load.merge import rejoin
 from nodeledger.maintain.run import Outcome, maintain
-from nodeledger.tables import HISTORY, OF_KINDS
 from nodeledger.times import now, parse_time, rfc3339
 from nodeledger.warehouse.engine import scalar, timestamp
 from nodeledger.warehouse.location import Location
@@ -31,7 +30,7 @@ def prune(
 
     With `undo`, bring back what the last prune dropped instead. The outcome's `before` is the time that applied.
     """
-    chosen = _with_children([tables] if isinstance(tables, str) else list(tables))
+    chosen = [tables] if isinstance(tables, str) else list(tables)
     if undo:
         if before is not None or chosen:
             raise UsageError("--undo takes back the whole of the last prune. Leave out --before and --table.")
@@ -43,6 +42,7 @@ def prune(
         raise UsageError(f"{rfc3339(asked)} is in the future, and every snapshot before it would be refused.")
 
     def work(tx: Transaction, change: Change, outcome: Outcome) -> None:
+        pruned = _with_children(tx, chosen)
         seen = f"select max(taken_at) from ({tx.rows('snapshots')}) where status = 'ok' and taken_at <= ?"
         newest: datetime | None = scalar(tx.connection, seen, [now()])
         if newest is None:
@@ -56,21 +56,21 @@ def prune(
             # A clock that may be ahead must not end the time to undo them.
             tx.manifest.prunes, tx.manifest.forgotten = tx.base.prunes, tx.base.forgotten
         outcome.before = min(asked, newest)
-        _drop(tx, outcome.before, chosen)
+        _drop(tx, outcome.before, pruned)
 
     return maintain(warehouse, config, work, dry_run=dry_run)
 
 
-def _with_children(tables: list[str]) -> list[str]:
+def _with_children(tx: Transaction, tables: list[str]) -> list[str]:
     """The rows of a child table cannot outlast their objects."""
     for name in tables:
-        if name not in OF_KINDS:
-            raise UsageError(f'"{name}" is not a history table. {suggest(name, OF_KINDS)}')
+        if name not in tx.registry.of_kinds:
+            raise UsageError(f'"{name}" is not a history table. {suggest(name, tx.registry.of_kinds)}')
         if name == PRIMARY.table:
             raise UsageError(
                 f"The other tables' rows belong to those of {name}, so it cannot be pruned alone. Leave out --table."
             )
-    return [name for name, table in OF_KINDS.items() if name in tables or table.root in tables]
+    return [name for name, table in tx.registry.of_kinds.items() if name in tables or table.root in tables]
 
 
 def _drop(tx: Transaction, before: datetime, tables: list[str]) -> None:
@@ -79,10 +79,10 @@ def _drop(tx: Transaction, before: datetime, tables: list[str]) -> None:
     def older(table: str) -> list[DataFile]:
         return [file for file in manifest.select(table, current=False) if file.low and file.low < before]
 
-    for name in tables or OF_KINDS:
+    for name in tables or tx.registry.of_kinds:
         whole = [file for file in older(name) if file.high and file.high < before]
         tx.replace(name, whole, [])
-        dropped[name] = whole + _take_out(tx, name, older(name), f"{OF_KINDS[name].end_column} < {moment}")
+        dropped[name] = whole + _take_out(tx, name, older(name), f"{tx.registry.of_kinds[name].end_column} < {moment}")
     if not tables:
         # The last good snapshot before the horizon stays: it is the observation of what was there at that time.
         tx.connection.execute(f"""
@@ -93,7 +93,7 @@ def _drop(tx: Transaction, before: datetime, tables: list[str]) -> None:
         anchor = "select anchor_at from anchors where anchors.cluster = file.cluster and anchors.kind = file.kind"
         dropped["snapshots"] = _take_out(tx, "snapshots", older("snapshots"), f"taken_at < least(({anchor}), {moment})")
     had = manifest.horizons
-    manifest.horizons = had | {name: max(before, had.get(name, before)) for name in tables or OF_KINDS}
+    manifest.horizons = had | {name: max(before, had.get(name, before)) for name in tables or tx.registry.of_kinds}
     # A prune that changed nothing, as a daily one does after a slip, must not stand before the one to undo.
     if manifest.horizons != had or any(dropped.values()):
         files = {name: found for name, found in dropped.items() if found}
@@ -124,8 +124,8 @@ def _undo(tx: Transaction, change: Change, outcome: Outcome) -> None:
         for file in files:
             tx.check(file)
         tx.replace(name, [], files)
-        if name in HISTORY and manifest.last_scrub > last.generation:
-            rejoin(tx, HISTORY[name])
+        if name in tx.registry.history and manifest.last_scrub > last.generation:
+            rejoin(tx, tx.registry.history[name])
     manifest.horizons, outcome.before = last.horizons, last.before
     if any(reason.cause == "horizon" for reason in tx.warehouse.inbox.aside().values()):
         outcome.warnings.append('Snapshots were refused because of a prune. Run "nodeledger load --retry".')

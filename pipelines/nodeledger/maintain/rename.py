@@ -10,7 +10,6 @@ from nodeledger.errors import NodeledgerError, UsageError, suggest
 from nodeledger.load.commit import Change
 from nodeledger.load.tags import record_tag_changes
 from nodeledger.maintain.run import Outcome, ledger_of, maintain
-from nodeledger.tables import TABLES
 from nodeledger.text import check_cluster_name
 from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.engine import literal, scalar
@@ -46,7 +45,7 @@ def _rename(old: str, new: str, tx: Transaction, change: Change, outcome: Outcom
     ledger_of(tx, old)
     if _count(tx, tx.rows_including_pruned("snapshots"), new):
         raise NodeledgerError(f'"{new}" already has a history. Choose another name, or forget its snapshots first.')
-    for name, table in TABLES.items():
+    for name, table in tx.registry.tables.items():
         if "cluster" in table.names:
             count, *_ = tx.including_undoable(name, partial(_rename_rows, tx, name, old, new))
             if table.role not in ("plain", "cache"):

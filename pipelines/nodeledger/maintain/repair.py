@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from nodeledger.config import ConfigSource, read_config
 from nodeledger.errors import NodeledgerError
-from nodeledger.kinds import KINDS
 from nodeledger.load import feed
 from nodeledger.load.commit import Change, plain_rows, transact
 from nodeledger.load.rows import table_values
@@ -14,7 +13,6 @@ from nodeledger.maintain.salvage import Salvage, overlapping, same_bytes
 from nodeledger.maintain.verify import check_rows
 from nodeledger.maintain.verify_facts import differing_facts
 from nodeledger.publish import parquet
-from nodeledger.tables import OF_KINDS, TABLES
 from nodeledger.times import rfc3339
 from nodeledger.warehouse import failure, iceberg_copies
 from nodeledger.warehouse.engine import literal, scalar, timestamp
@@ -45,11 +43,11 @@ def repair(
     return result
 
 
-def describe(loss: Loss) -> str:
+def describe(tx: Transaction, loss: Loss) -> str:
     """Which clusters a lost file held is not known, so these are all that it can have held."""
     when = f"were open at {rfc3339(loss.until)}"
     if loss.since:
-        verb = "are dated" if TABLES[loss.table].is_appended else "ended"
+        verb = "are dated" if tx.registry.tables[loss.table].is_appended else "ended"
         when = f"{verb} from {rfc3339(loss.since)} to {rfc3339(loss.until)}"
     clusters = f"{'of' if len(loss.clusters) == 1 else 'among'} {', '.join(loss.clusters) or 'no known cluster'}"
     return f"{loss.table}: {loss.rows:,} of the rows that {when}, {clusters}."
@@ -67,7 +65,7 @@ class _Run:
         found = newest_manifest(warehouse)
         self._result, self._rebuilt = Repair(found.done, found.lost), set()
         if found.is_rebuilt:
-            self._rebuilt = set(OF_KINDS)
+            self._rebuilt = set(found.manifest.registry.of_kinds)
         return found.manifest, found.token
 
     def mend(self, tx: Transaction) -> None:
@@ -87,7 +85,7 @@ class _Run:
                         if missing:
                             gone.append((table, files, missing))
         losses = [_loss(tx, *each) for each in gone]
-        self._result.lost += map(describe, losses)
+        self._result.lost += [describe(tx, loss) for loss in losses]
         if self._result.lost and not self._force:
             raise NodeledgerError(
                 f"{tx.warehouse}: nothing was changed, because nothing here still holds these:\n  "
@@ -105,7 +103,11 @@ class _Run:
             self._did(f"Made the facts again, since {', '.join(wrong)} differed from what the history gives.")
 
     def prove(self, tx: Transaction, change: Change) -> Repair:
-        affected = [table for table in OF_KINDS.values() if self._rebuilt & {table.name, table.root or "", "snapshots"}]
+        affected = [
+            table
+            for table in tx.registry.of_kinds.values()
+            if self._rebuilt & {table.name, table.root or "", "snapshots"}
+        ]
         problems = [f"{f.table}: {f.problem}" for f in check_rows(tx.warehouse, tx.manifest, tx.rows, affected)]
         if problems and not self._force:
             raise NodeledgerError(
@@ -138,9 +140,9 @@ class _Run:
         """Some tables hold nothing of their own."""
         if table in plain_rows(tx.base):
             tx.set_current(tx.connection, table, table_values(tx, table, plain_rows(tx.base)[table]))
-        elif table not in TABLES:
+        elif table not in tx.registry.tables:
             tx.manifest.files[table] = []
-        elif TABLES[table].role == "cache":
+        elif tx.registry.tables[table].role == "cache":
             tx.empty(table)
         else:
             return False
@@ -165,14 +167,19 @@ class _Run:
 def _loss(tx: Transaction, table: str, files: list[DataFile], rows: int) -> Loss:
     since = min((file.low for file in files if file.low), default=None)
     until = max((file.high for file in files if file.high), default=None)
-    ledger, kinds = tx.rows("snapshots"), [kind.name for kind in KINDS.values() if TABLES[table] in kind.tables]
+    ledger, kinds = (
+        tx.rows("snapshots"),
+        [kind.name for kind in tx.registry.kinds.values() if tx.registry.tables[table] in kind.tables],
+    )
     # A row begins and ends only at a good snapshot of its kind.
     is_source = f"status <> 'failed' and kind in ({', '.join(map(literal, kinds))})" if kinds else "true"
     if since and until and kinds:
         is_source += f" and taken_at between {timestamp(since)} and {timestamp(until)}"
     clusters = f"select cluster from ({ledger}) where {is_source}"
     if table == "snapshots":
-        clusters += "".join(f" union select cluster from ({tx.rows(kind.table)})" for kind in KINDS.values())
+        clusters += "".join(
+            f" union select cluster from ({tx.rows(kind.table)})" for kind in tx.registry.kinds.values()
+        )
     names = tuple(sorted(name for (name,) in tx.connection.execute(f"select distinct * from ({clusters})").fetchall()))
     latest = f"select coalesce(max(taken_at) filter (taken_at <= now()), now()) from ({ledger}) where {is_source}"
     return Loss(table, rows, names, since, until or scalar(tx.connection, latest))
@@ -180,11 +187,11 @@ def _loss(tx: Transaction, table: str, files: list[DataFile], rows: int) -> Loss
 
 def _go_on_without(tx: Transaction, loss: Loss) -> None:
     tx.manifest.losses = [*tx.manifest.losses, loss]
-    if loss.since or loss.table not in OF_KINDS:
+    if loss.since or loss.table not in tx.registry.of_kinds:
         return
     # With no fingerprint, the next snapshot is flattened whole and opens the lost rows again.
     tx.empty("fingerprints")
-    for child in (table for table in OF_KINDS.values() if table.root == loss.table != table.name):
+    for child in (table for table in tx.registry.of_kinds.values() if table.root == loss.table != table.name):
         # No snapshot would end the rows of an object that has none in its root table.
         rows, roots = (tx.scan(tx.manifest.current(name)) for name in (child.name, loss.table))
         joined = f"join ({roots}) using (cluster, {child.key})"

@@ -4,14 +4,13 @@ from datetime import datetime
 
 from nodeledger.config import ConfigSource
 from nodeledger.errors import NodeledgerError, UsageError
-from nodeledger.kinds import KINDS
 from nodeledger.load import admission
 from nodeledger.load.commit import Change
 from nodeledger.load.merge import merge, of_kind
 from nodeledger.load.plan import Receipt
 from nodeledger.load.rows import record, set_fingerprints
 from nodeledger.maintain.run import Outcome, ledger_of, maintain
-from nodeledger.tables import HISTORY, TABLES
+from nodeledger.tables import TABLES
 from nodeledger.times import latest_true_time, parse_time, rfc3339
 from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.engine import literal, no_rows, scalar, timestamp
@@ -43,19 +42,19 @@ def retire(
                 f"{cluster} has a snapshot at {rfc3339(last)}, so it can only be retired after that, or once that "
                 "snapshot is forgotten."
             )
-        kinds = [kind.name for kind in KINDS.values() if not kind.is_append_only]  # A sighting never ends.
+        kinds = [kind.name for kind in tx.registry.kinds.values() if not kind.is_append_only]  # A sighting never ends.
         attempts = [Attempt(cluster, kind, time, "retired", source="retire") for kind in kinds]
         if refusal := next(filter(None, (admission.out_of_reach(tx.manifest, attempt) for attempt in attempts)), None):
             raise NodeledgerError(refusal.message)
         mine = {
             name: f"select * from ({tx.scan(tx.manifest.current(name))}) where cluster = {literal(cluster)}"
-            for name in HISTORY
+            for name in tx.registry.history
         }
         outcome.affected = {
             name: scalar(tx.connection, f"select count(*) from ({query})") for name, query in mine.items()
         }
         for kind in kinds:
-            root = KINDS[kind].root
+            root = tx.registry.kinds[kind].root
             patches = f"""select cluster, {root.key} as object, {timestamp(time)} as starts, null::timestamptz as ends
                           from ({mine[root.name]}) where {of_kind(root, kind)}"""
             merge(tx, kind, patches, {}, time)

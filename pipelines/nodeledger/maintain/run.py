@@ -8,7 +8,6 @@ from nodeledger.config import ConfigSource, read_config
 from nodeledger.errors import NodeledgerError, suggest
 from nodeledger.load.commit import Change, transact
 from nodeledger.load.run import describe_bugs, take_inbox
-from nodeledger.tables import OF_KINDS
 from nodeledger.warehouse.engine import literal
 from nodeledger.warehouse.location import Location, Warehouse
 from nodeledger.warehouse.transaction import Transaction
@@ -38,7 +37,9 @@ def maintain(location: Location, config: ConfigSource, work: Work, *, dry_run: b
     warehouse.manifest()
 
     def sizes(tx: Transaction) -> dict[str, int]:
-        return {name: sum(file.rows for file in tx.manifest.files[name]) for name in (*OF_KINDS, "snapshots")}
+        return {
+            name: sum(file.rows for file in tx.manifest.files[name]) for name in (*tx.registry.of_kinds, "snapshots")
+        }
 
     def whole(tx: Transaction, change: Change) -> Outcome:
         # What waited would otherwise come in afterwards, under an old name or just after being forgotten.

@@ -16,7 +16,6 @@ import msgspec
 
 from nodeledger.errors import NodeledgerError
 from nodeledger.publish.duckdb_file import is_locked
-from nodeledger.tables import TABLES
 from nodeledger.warehouse import commits, iceberg_copies
 from nodeledger.warehouse.engine import identifier, literal, no_rows, scalar, scan, timestamp
 from nodeledger.warehouse.location import DUCKDB_FILE
@@ -71,7 +70,7 @@ class Salvage:
 
     def rebuild(self, table: str, files: list[DataFile], damaged: list[DataFile]) -> tuple[str | None, int]:
         """Replace some of a table's damaged files. Returns where most of their rows were, and how many are missing."""
-        tx, expected, declared = self._tx, sum(file.rows for file in files), TABLES[table]
+        tx, expected, declared = self._tx, sum(file.rows for file in files), self._tx.registry.tables[table]
         columns = ", ".join(map(identifier, tx.base.columns_of(table)))
         empty = f"select {columns} from ({no_rows(declared)})"
         sound = [file for file in tx.manifest.files[table] if file not in damaged]
@@ -125,8 +124,8 @@ class Salvage:
                     "this again."
                 ) from None
             return
-        rows = f"select * from salvaged.main.{table}{'_history' * (TABLES[table].role == 'append_only')}"
-        if TABLES[table].role == "history":
+        rows = f"select * from salvaged.main.{table}{'_history' * (tx.registry.tables[table].role == 'append_only')}"
+        if tx.registry.tables[table].role == "history":
             rows += f" union all select * from salvaged.internal.{table}_ended"
         is_exact = set(filled_from.get(table, ())) == set(tx.base.files[table])
         if is_exact or self._is_earlier_state(filled_from):

@@ -23,8 +23,9 @@ from nodeledger.load.merge import rejoin
 from nodeledger.load.migrate import redact_inbox
 from nodeledger.load.rewrite import STORED_INPUTS, rewrite_rows, stored_deriver
 from nodeledger.maintain.run import Outcome, maintain
+from nodeledger.maintain.scrub_custom import scrub_custom
 from nodeledger.maintain.scrub_findings import scrub_findings
-from nodeledger.tables import OF_KINDS, Table
+from nodeledger.tables import Table
 from nodeledger.warehouse.attempt import BACKFILL
 from nodeledger.warehouse.engine import literal, scalar
 from nodeledger.warehouse.location import Location
@@ -52,8 +53,11 @@ def scrub(
         )
         if any(fnmatchcase(key, kept) for kept in tx.manifest.settings.keys.keep):
             change.warnings.append(f"The config's keep matches {key}, so later loads will store it again.")
-        for table in OF_KINDS.values():
-            if table.entries:
+        custom = {declared.table: declared for declared in tx.registry.custom}
+        for table in tx.registry.of_kinds.values():
+            if table.name in custom:
+                counts = tx.including_undoable(table.name, partial(scrub_custom, tx, custom[table.name], keys))
+            elif table.entries:
                 counts = tx.including_undoable(table.name, partial(_scrub_rows, tx, table, keys, redact))
             elif any(column.keys for column in table.columns) or _has_nested_keys(table) or _keeps_label(table, key):
                 counts = tx.including_undoable(table.name, partial(_scrub_maps, tx, table, keys))

@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 
 from nodeledger.errors import NodeledgerError
-from nodeledger.kinds import KINDS
 from nodeledger.load import admission
 from nodeledger.load.backfilled import adopt_real_uids
 from nodeledger.load.commit import Change
@@ -23,7 +22,9 @@ from nodeledger.warehouse.transaction import Transaction
 def keep_for_undo(tx: Transaction, cluster: str, at: datetime, kinds: list[str]) -> None:
     """Call before a snapshot of these kinds is taken out."""
     files = {}
-    for table in dict.fromkeys([TABLES["snapshots"], *(table for kind in kinds for table in KINDS[kind].tables)]):
+    for table in dict.fromkeys(
+        [TABLES["snapshots"], *(table for kind in kinds for table in tx.registry.kinds[kind].tables)]
+    ):
         query = _rows_at(tx, table, cluster, at)
         if table.role == "history":
             instant = f"{timestamp(at)} as valid_from, {timestamp(at + timedelta.resolution)} as valid_to"
@@ -45,7 +46,7 @@ def undo_forget(cluster: str | None, at: datetime | None, tx: Transaction, chang
     ledger = kept(TABLES["snapshots"])
     attempts = [Attempt(**row) for row in records(tx.connection, f"select * exclude (digest) from ({ledger})")]
     _refuse_unless_admitted(tx, chosen, attempts)
-    for kind in (KINDS[attempt.kind] for attempt in attempts if attempt.status != "failed"):
+    for kind in (tx.registry.kinds[attempt.kind] for attempt in attempts if attempt.status != "failed"):
         if kind.is_append_only:
             tx.append(tx.connection, kind.table, kept(kind.root))
             continue

@@ -6,12 +6,12 @@ from datetime import timedelta
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from nodeledger.kinds import KINDS, PRIMARY
+from nodeledger.kinds import PRIMARY
 from nodeledger.load.result import Progress
 from nodeledger.maintain.verify_facts import differing_facts
 from nodeledger.package_data import read_header, statement
 from nodeledger.publish import parquet
-from nodeledger.tables import OF_KINDS, TABLES, Table
+from nodeledger.tables import TABLES, Table
 from nodeledger.times import now, rfc3339
 from nodeledger.warehouse.engine import Connection, identifier, literal, open_engine, timestamp
 from nodeledger.warehouse.location import Damaged, Location, Warehouse
@@ -54,14 +54,15 @@ def verify(warehouse: Location = None, *, progress: Progress | None = None) -> l
         return [Finding("files", table, problem) for table, problem in found if problem]
 
     def rows(table: str) -> str:
-        return stored_rows(warehouse.storage, manifest, TABLES[table], manifest.files.get(table, []))
+        return stored_rows(warehouse.storage, manifest, manifest.registry.tables[table], manifest.files.get(table, []))
 
     findings = damaged(manifest.files)
     unreadable = {finding.table for finding in findings}
     findings += [finding for prune in undoable(manifest, now()) for finding in damaged(prune.files)]
     findings += [finding for each in still_forgotten(manifest, now()) for finding in damaged(each.files)]
     findings += _mirror(warehouse, manifest)
-    tables = [table for table in OF_KINDS.values() if not unreadable & {table.name, table.root, "snapshots"}]
+    of_kinds = manifest.registry.of_kinds.values()
+    tables = [table for table in of_kinds if not unreadable & {table.name, table.root, "snapshots"}]
     findings += check_rows(warehouse, manifest, rows, tables, progress)
     for name, count in () if unreadable else differing_facts(warehouse, manifest):
         problem = f'Stored rows that differ from what the history gives: {count:,}. Run "nodeledger repair".'
@@ -116,7 +117,7 @@ class _Checker:
 
     def check(self, table: Table) -> Iterator[Finding]:
         """Rows are compared by their 64-bit hash, which keeps a year of images in little memory."""
-        root = TABLES[table.root or table.name]
+        root = self._manifest.registry.tables[table.root or table.name]
         content = ", ".join(
             identifier(c.name) for c in table.columns if not c.derived and not c.name.startswith("valid_")
         )
@@ -135,7 +136,7 @@ class _Checker:
             yield from self._run(check, table)
         if table.name == PRIMARY.table:
             yield from self._run("repeated_attempts", TABLES["snapshots"])
-        for kind in (kind for kind in KINDS.values() if kind.table == table.name):
+        for kind in (kind for kind in self._manifest.registry.kinds.values() if kind.table == table.name):
             if table.is_shared:
                 rows = f"from ({self._rows(table.name)}) where kind = {literal(kind.name)}"
                 self._connection.execute(f"create or replace view root as {rows}")
@@ -151,7 +152,7 @@ class _Checker:
                 select * replace (valid_to + interval 1 microsecond as valid_to) from versions
         """)
         yield from self._run("unobserved", table)
-        for kind in (kind for kind in KINDS.values() if kind.table == table.name):
+        for kind in (kind for kind in self._manifest.registry.kinds.values() if kind.table == table.name):
             yield from self._run("miscounted", table, kind.name)
 
     def _run(self, check: str, table: Table, kind: str = "") -> Iterator[Finding]:

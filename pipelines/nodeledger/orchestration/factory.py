@@ -40,7 +40,7 @@ def build_definitions(
         raise UsageError(f'the config\'s schedule "{config.schedule}" is not cron. Write it like "*/15 * * * *".')
 
     inbox = inbox_asset(dg.AssetKey("inbox").with_prefix(key_prefix), group_name)
-    tables = table_assets(inbox.key, group_name, _freshness(config))
+    tables = table_assets(config.registry, inbox.key, group_name, _freshness(config))
     whole = warehouse_asset(dg.AssetKey("warehouse").with_prefix(key_prefix), group_name, tables.keys)
     snapshot = dg.define_asset_job(
         "snapshot_fleet", [inbox, tables], description="Snapshot every cluster, load and check.", executor_def=executor

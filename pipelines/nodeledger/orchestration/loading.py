@@ -9,7 +9,8 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.load.result import LoadResult
 from nodeledger.orchestration.checking import run_checks
 from nodeledger.orchestration.resources import POOL, NodeledgerResource
-from nodeledger.tables import HISTORY, PUBLIC, TABLES
+from nodeledger.registry import Registry
+from nodeledger.tables import Table
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import scan
 from nodeledger.warehouse.facts import facts
@@ -18,8 +19,10 @@ from nodeledger.warehouse.location import Warehouse
 CHECK = "nothing_set_aside"
 
 
-def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) -> dg.AssetsDefinition:
-    keys = {name: dg.AssetKey([*inbox.path[:-1], name]) for name in (*PUBLIC, *facts())}
+def table_assets(
+    registry: Registry, inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy
+) -> dg.AssetsDefinition:
+    keys = {name: dg.AssetKey([*inbox.path[:-1], name]) for name in (*registry.public, *facts())}
     shared: dict[str, Any] = {
         "group_name": group,
         "kinds": {"parquet", "duckdb"},
@@ -27,8 +30,8 @@ def table_assets(inbox: dg.AssetKey, group: str, freshness: dg.FreshnessPolicy) 
         "skippable": True,
     }
     specs = [
-        dg.AssetSpec(keys[name], deps=[inbox], description=table.doc, metadata=_declared_schema(name), **shared)
-        for name, table in PUBLIC.items()
+        dg.AssetSpec(keys[name], deps=[inbox], description=table.doc, metadata=_declared_schema(table), **shared)
+        for name, table in registry.public.items()
     ] + [
         dg.AssetSpec(keys[name], deps=map(keys.__getitem__, _sources(name)), description=facts()[name].doc, **shared)
         for name in facts()
@@ -74,8 +77,8 @@ def _sources(view: str) -> list[str]:
     return sorted({relations[name][0].name for name in catalog.needed_by(view) if name in relations})
 
 
-def _declared_schema(table: str) -> dict[str, Any]:
-    columns = [dg.TableColumn(column.name, column.sql_type, column.doc) for column in TABLES[table].columns]
+def _declared_schema(table: Table) -> dict[str, Any]:
+    columns = [dg.TableColumn(column.name, column.sql_type, column.doc) for column in table.columns]
     return {"dagster/column_schema": dg.TableSchema(columns)}
 
 
@@ -90,9 +93,9 @@ def _metadata(warehouse: Warehouse) -> dict[str, dict[str, Any]]:
                 "dagster/uri": f"{str(warehouse).rstrip('/')}/parquet/{name}",
                 "bytes": sum(file.size for file in files[name]),
             }
-            for name in (*PUBLIC, *current)
+            for name in (*reader.registry.public, *current)
         }
-        for name in HISTORY:
+        for name in reader.registry.history:
             found[name]["open_rows"] = sum(file.rows for file in reader.manifest.current(name))
         for name in current:
             query = scan([warehouse.storage.url(files[name][0].name)])

@@ -22,13 +22,16 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from nodeledger.errors import NodeledgerError
-from nodeledger.tables import PUBLIC, Table
+from nodeledger.registry import Registry
+from nodeledger.tables import Table
 from nodeledger.warehouse import catalog
-from nodeledger.warehouse.engine import Connection, literal, no_rows, open_engine, scalar, scan, timestamp
+from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, open_engine, scalar, scan, timestamp
 from nodeledger.warehouse.facts import Fact, facts
 from nodeledger.warehouse.location import DUCKDB_FILE
 from nodeledger.warehouse.manifest import DataFile, Manifest
+from nodeledger.warehouse.sql_folder import SqlFile
 from nodeledger.warehouse.transaction import Transaction, end_column
+from nodeledger.warehouse.user_views import UserViews
 from nodeledger.warehouse.views import fact_macro, stored_facts_macro
 
 
@@ -38,6 +41,8 @@ class _State(msgspec.Struct):
     files: dict[str, list[DataFile]]
     macros: dict[str, str] = {}
     """A hash of each macro that says how far a fact's rows are stored."""
+    views: dict[str, SqlFile] = {}
+    """Those of `sql_dir` that it has."""
 
 
 def record_path(tx: Transaction, named_path: str | None) -> None:
@@ -84,6 +89,8 @@ class DuckDBFile:
             self._path = None
         self._cursor, self._background = tx.connection.cursor(), ThreadPoolExecutor(1)
         self._elsewhere: TemporaryDirectory[str] | None = None
+        self._registry = tx.registry
+        self.view_errors: list[str] = []
         self._blank: Future[Path] | None = None
         self._staged: Future[Callable[[], None]] | None = None
 
@@ -128,8 +135,10 @@ class DuckDBFile:
     def _stage(self, path: Path, manifest: Manifest) -> Callable[[], None]:
         """Returns the step that makes the work show."""
         # Free blocks would keep a scrubbed value, and views hold absolute paths.
-        views = self._mode == "views" and str(self._folder)
-        recipe = msgspec.json.encode([self._mode, catalog.digest(), self._tx.manifest.last_scrub, views]).decode()
+        views = self._mode == "views" and (str(self._folder), manifest.views)
+        recipe = msgspec.json.encode(
+            [self._mode, catalog.digest_with(manifest.registry), self._tx.manifest.last_scrub, views]
+        ).decode()
         if self._mode == "none":
             if not self._is_named or (path.exists() and _is_ours(path)):
                 return partial(_delete, path)
@@ -138,15 +147,17 @@ class DuckDBFile:
             return lambda: None
         if views and path.exists() and _note(path).exists() and _note(path).read_text() == recipe:
             return lambda: None
-        if path.exists() and self._blank:  # Another program has made it since.
+        # Since the blank file was begun, another program may have made the file, or a snapshot declared a kind.
+        if self._blank and (path.exists() or self._registry is not manifest.registry):
             self._blank = None
             self._start_again()
+        self._registry = manifest.registry
         if path.exists():
             is_ours = not self._is_named
             try:
                 opened = self._attach(path)
                 is_ours |= bool(self._cursor.execute("select state from internal.state").fetchall())
-                if self._fill(recipe, manifest, PUBLIC) and not views:
+                if self._fill(recipe, manifest, manifest.registry.public) and not views:
                     return partial(self._commit_or_drop, recipe, opened, path)
             except duckdb.Error as error:  # A damaged file is made anew.
                 if is_locked(error):
@@ -155,7 +166,7 @@ class DuckDBFile:
                 raise _Foreign
             self._start_again()
         fresh = self._blank.result() if self._blank else self._make_blank()
-        self._fill(recipe, manifest, PUBLIC)
+        self._fill(recipe, manifest, manifest.registry.public)
 
         def move() -> None:
             self._fill(recipe, self._tx.manifest, facts())
@@ -191,7 +202,7 @@ class DuckDBFile:
 
     def _make_blank(self) -> Path:
         path = self._attach(self._tx.temporary("duckdb"))
-        _create(self._tx, self._cursor, is_named=self._is_named)
+        _create(self._tx, self._cursor, self._registry, is_named=self._is_named)
         return path
 
     def _fill(self, recipe: str, manifest: Manifest, names: Collection[str]) -> bool:
@@ -200,19 +211,38 @@ class DuckDBFile:
         state = msgspec.json.decode(stored, type=_State) if stored else _State(recipe, {})
         if state.recipe != recipe:
             return False
-        updated = _State(recipe, state.files | {name: manifest.files.get(name, []) for name in names}, state.macros)
+        files = state.files | {name: manifest.files.get(name, []) for name in names}
+        updated = msgspec.structs.replace(state, files=files)
         for name in names if self._mode == "tables" else ():
-            if name in PUBLIC:
-                _sync(self._tx, self._cursor, manifest, PUBLIC[name], state.files.get(name, []))
+            if table := manifest.registry.public.get(name):
+                _sync(self._tx, self._cursor, manifest, table, state.files.get(name, []))
             else:
                 updated.macros = updated.macros | _sync_fact(self._tx, self._cursor, facts()[name], state)
         if updated != state or not stored:
-            self._cursor.execute(f"update internal.state set state = {literal(msgspec.json.encode(updated).decode())}")
+            self._store(updated)
         return True
+
+    def _store(self, state: _State) -> None:
+        self._cursor.execute(f"update internal.state set state = {literal(msgspec.json.encode(state).decode())}")
 
     def _commit(self) -> None:
         """A commit may live only in the .wal, and the file must work alone."""
-        self._cursor.execute("commit; checkpoint copy; use memory; detach copy")
+        self._cursor.execute("commit")
+        if stored := scalar(self._cursor, "select state from internal.state"):
+            self._sync_views(msgspec.json.decode(stored, type=_State))
+        self._cursor.execute("checkpoint copy; use memory; detach copy")
+
+    def _sync_views(self, state: _State) -> None:
+        """Outside the transaction, which a broken one would end."""
+        manifest = self._tx.manifest
+        if state.views != manifest.views:
+            for name in state.views:
+                self._cursor.execute(f"drop view if exists {identifier(name)}")
+            views = UserViews(manifest.views, catalog.names(manifest.registry), lambda sql: self._cursor)
+            views.create(manifest.views)
+            self.view_errors = list(views.errors.values())
+            made = {name: view for name, view in manifest.views.items() if name not in views.errors}
+            self._store(msgspec.structs.replace(state, views=made))
 
     def _commit_or_drop(self, recipe: str, opened: Path, path: Path) -> None:
         self._fill(recipe, self._tx.manifest, facts())
@@ -265,8 +295,8 @@ def _filled(table: Table) -> str:
     return f"{table.name}_history" if table.role == "append_only" else table.name
 
 
-def _create(tx: Transaction, cursor: Connection, *, is_named: bool) -> None:
-    real = {_filled(table): table for table in PUBLIC.values()} if tx.manifest.settings.duckdb == "tables" else {}
+def _create(tx: Transaction, cursor: Connection, registry: Registry, *, is_named: bool) -> None:
+    real = {_filled(table): table for table in registry.public.values() if tx.manifest.settings.duckdb == "tables"}
 
     def published(start: str) -> str:
         pattern, folder = f"parquet/{start}*.parquet", tx.warehouse.storage.folder
@@ -282,11 +312,11 @@ def _create(tx: Transaction, cursor: Connection, *, is_named: bool) -> None:
         cursor.execute(f"create table {name} as {no_rows(table)}")
         if table.role == "history":
             cursor.execute(f"create table internal.{name}_ended as {no_rows(table)}")
-    catalog.install(cursor, (name for name in catalog.everything() if name not in real), source)
+    catalog.install(cursor, (name for name in catalog.everything(registry) if name not in real), source, registry)
     if not real:
         query = f"select cluster, facts_until from ({published('clusters/')})"
         cursor.execute(f"create or replace macro stored_facts() as table {query}")
-    catalog.comment(cursor, real)
+    catalog.comment(cursor, registry, real)
 
 
 def _scan_beside(folder: Path, pattern: str) -> str:
@@ -340,7 +370,7 @@ def _sync_ended(
 ) -> None:
     if ranges := [(file.low, file.high) for file in differing if file.low and file.high]:
         low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
-        within = f"{end_column(name)} between {timestamp(low)} and {timestamp(high)}"
+        within = f"{end_column(manifest.registry, name)} between {timestamp(low)} and {timestamp(high)}"
         files = [file for file in manifest.select(name, current=False, since=low) if file.low and file.low <= high]
         cursor.execute(f"delete from {target} where {within}")
         if files:

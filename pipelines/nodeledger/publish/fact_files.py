@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from nodeledger.errors import NodeledgerError
 from nodeledger.publish.fact_rows import is_within, parts
 from nodeledger.publish.fact_windows import Record, Window, Windows
-from nodeledger.tables import TABLES
 from nodeledger.times import now
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, identifier, scalar, timestamp
@@ -28,7 +27,7 @@ _no_rows: dict[tuple[str, str], str] = {}
 
 def drop_all(manifest: Manifest) -> None:
     """Have the next catch-up start from nothing."""
-    manifest.files = {name: files if name in TABLES else [] for name, files in manifest.files.items()}
+    manifest.files = {name: files if name in manifest.registry.tables else [] for name, files in manifest.files.items()}
     manifest.catalog, manifest.facts = catalog.digest(), Facts()
 
 

@@ -48,7 +48,7 @@ def publish(warehouse: Warehouse, manifest: Manifest, settings: Iceberg) -> None
         url,
         manifest.generation,
         manifest.last_scrub,
-        manifest.catalog,
+        catalog.digest_with(manifest.registry),
         expire_before,
         tables,
         known,
@@ -68,10 +68,10 @@ def publish(warehouse: Warehouse, manifest: Manifest, settings: Iceberg) -> None
 
 
 def _tables(manifest: Manifest) -> Iterator[WantedTable]:
-    for name, (table, is_whole) in catalog.relations().items():
+    for name, (table, is_whole) in catalog.relations(manifest.registry).items():
         if is_whole:
             docs = {column.name: column.doc for column in table.columns}
-            yield WantedTable(name, catalog.relation_doc(name), docs, manifest.files[table.name])
+            yield WantedTable(name, catalog.relation_doc(table, is_whole), docs, manifest.files[table.name])
     for name, fact in facts().items():
         if files := manifest.files.get(name):
             yield WantedTable(name, fact.doc, catalog.usual_docs() | fact.column_docs, files)

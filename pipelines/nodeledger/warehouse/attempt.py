@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from nodeledger.declaration import Declaration
 from nodeledger.kinds import PRIMARY
 
 BACKFILL = "prometheus:"
@@ -36,6 +37,8 @@ class Attempt(msgspec.Struct, frozen=True):
     cluster_uid: str | None = None
     source: str = "api"
     increment: Increment | None = None
+    declaration: Declaration | None = None
+    """That of a custom kind, as the collector had it. The loader's config need not."""
 
     @property
     def is_primary(self) -> bool:

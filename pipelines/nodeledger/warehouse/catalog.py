@@ -4,6 +4,8 @@ A file in one of LAYERS, other than a fact, is one `create` statement under a he
 the object's comment, and a line `-- column_name: text` is that column's. A column with no such line means what
 `schemas/catalog.toml` says, or what it does in `nodes` or `snapshots`. A macro is a private helper unless its header
 says `visibility: public`. What an object needs is found from the names in its text.
+
+A function that takes a registry gives the built-in catalog without one. No file of ours can name a custom table.
 """
 
 import re
@@ -14,18 +16,15 @@ from typing import NamedTuple
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from nodeledger.kinds import KINDS
-from nodeledger.package_data import names_in, read_header, schema_data, statement
-from nodeledger.tables import APPEND_ONLY, HISTORY, OF_KINDS, PUBLIC, TABLES, Table
+from nodeledger.package_data import LAYERS, names_in, read_header, schema_data, statement
+from nodeledger.registry import Registry, built_in
+from nodeledger.tables import TABLES, Table
 from nodeledger.warehouse.engine import Connection, identifier, literal, timestamp
 from nodeledger.warehouse.facts import BEGINNING, END, Fact, facts, within_macro
-from nodeledger.warehouse.rebuild import documents_macro, row_json
+from nodeledger.warehouse.rebuild import documents_macro, node_objects_macro, row_json
 
 Source = Callable[[Table, bool], str]
 """Gives the query for a table's stored rows: all of them if the flag is set, otherwise the open ones."""
-
-LAYERS = ("scalars", "record", "lives", "facts", "views")
-"""The folders of `sql/` that make up the catalog. Each uses only itself and those before it."""
 
 _COMMENT_OR_WORD = re.compile(r"--[^\n]*|'(\w+_history)'|'[^']*'|([a-z_]\w*)")
 
@@ -40,9 +39,13 @@ class Definition(NamedTuple):
     layer: str = "record"
 
 
-@cache
-def definitions() -> dict[str, Definition]:
+def definitions(registry: Registry | None = None) -> dict[str, Definition]:
     """Every view and macro, the generated ones included."""
+    return _definitions(registry or built_in())
+
+
+@cache
+def _definitions(registry: Registry) -> dict[str, Definition]:
     found = {}
     for layer in (layer for layer in LAYERS if layer != "facts"):
         for name in names_in("sql", layer):
@@ -54,15 +57,16 @@ def definitions() -> dict[str, Definition]:
         found |= {each.name: each for each in _of_fact(fact)}
     tables = (
         f"({literal(kind.name)}, {literal(table.name)}, {table is kind.root})"
-        for kind in KINDS.values()
+        for kind in registry.kinds.values()
         for table in kind.tables
     )
     sql = f"create macro kind_tables() as table from (values {', '.join(tables)}) as given(kind, table_name, is_root)"
     found["kind_tables"] = _helper("kind_tables", sql, "record")
-    for name in HISTORY:
+    found["node_objects"] = _helper("node_objects", node_objects_macro(registry.custom), "record")
+    for name in registry.history:
         sql = at_macro(name, f"{name}_history")
         found[f"{name}_at"] = Definition(f"{name}_at", sql, f"The rows of {name} at a time.", {}, is_view=False)
-    for name, table in APPEND_ONLY.items():
+    for name, table in registry.append_only.items():
         docs = {column.name: column.doc for column in table.columns}
         sql = f"create view {name} as {_latest(table, f'{name}_history')}"
         found[name] = Definition(name, sql, f"{table.doc} Each as last seen.", docs, is_view=True)
@@ -70,10 +74,10 @@ def definitions() -> dict[str, Definition]:
         found[f"{name}_at"] = Definition(
             f"{name}_at", sql, f"The rows of {name} as known at a time.", {}, is_view=False
         )
-    for kind in KINDS.values():
+    for kind in registry.kinds.values():
         if (name := f"{kind.table}_documents") not in found:
             found[name] = _helper(name, documents_macro(kind), "views")
-    for table in (table for table in OF_KINDS.values() if "extra" in table.names):
+    for table in (table for table in registry.of_kinds.values() if "extra" in table.names):
         name = f"{table.name}_json"
         found[name] = _helper(name, f"create macro {name}(r) as {row_json(table)}", "scalars")
     return found
@@ -105,27 +109,45 @@ def _latest(table: Table, sightings: str) -> str:
         qualify row_number() over (partition by cluster, {table.key} order by {order}, hash({content})) = 1"""
 
 
-@cache
-def relations() -> dict[str, tuple[Table, bool]]:
+def relations(registry: Registry | None = None) -> dict[str, tuple[Table, bool]]:
     """The names that stored rows are read by, each with its table and whether it has the ended rows too."""
-    found = {name: (table, table.role != "history") for name, table in PUBLIC.items() if name not in APPEND_ONLY}
-    return found | {f"{name}_history": (table, True) for name, table in OF_KINDS.items()}
+    return _relations(registry or built_in())
 
 
-def relation_doc(name: str) -> str:
-    table, whole = relations()[name]
+@cache
+def _relations(registry: Registry) -> dict[str, tuple[Table, bool]]:
+    found = {name: (t, t.role != "history") for name, t in registry.public.items() if t.role != "append_only"}
+    return found | {f"{name}_history": (table, True) for name, table in registry.of_kinds.items()}
+
+
+def relation_doc(table: Table, whole: bool) -> str:
     scope = "" if table.role != "history" else " Every version." if whole else " The latest known state."
     return table.doc + (" Every sighting." if table.role == "append_only" else scope)
 
 
+def names(registry: Registry | None = None) -> set[str]:
+    """Those that are taken."""
+    return {*(registry or built_in()).tables, *relations(registry), *definitions(registry)}
+
+
+def words_in(sql: str) -> list[str]:
+    """Those that may be names. A history table may be named in quotes, for query_table."""
+    return [word for word in dict.fromkeys(map("".join, _COMMENT_OR_WORD.findall(sql.lower()))) if word]
+
+
+def names_used(sql: str, registry: Registry | None = None) -> list[str]:
+    """The relations, views and macros that a text names."""
+    known = definitions(registry), relations(registry)
+    return [word for word in words_in(sql) if any(word in each for each in known)]
+
+
 @cache
-def names_used(sql: str) -> tuple[str, ...]:
-    """The relations, views and macros that a text names. A history table may be named in quotes, for query_table."""
-    words = (plain or quoted for quoted, plain in _COMMENT_OR_WORD.findall(sql.lower()))
-    return tuple(dict.fromkeys(word for word in words if word in definitions() or word in relations()))
+def _needs(name: str, registry: Registry) -> list[str]:
+    definition = definitions(registry)[name]
+    return names_used(definition.sql, None if definition == definitions().get(name) else registry)
 
 
-def needed_by(sql: str, *, apart_from: Collection[str] = ()) -> list[str]:
+def needed_by(sql: str, registry: Registry | None = None, *, apart_from: Collection[str] = ()) -> list[str]:
     """The relations, views and macros that a query may use, each after those that it needs."""
     ordered: list[str] = []
     seen = set(apart_from)
@@ -134,18 +156,19 @@ def needed_by(sql: str, *, apart_from: Collection[str] = ()) -> list[str]:
         for name in names:
             if name not in seen:
                 seen.add(name)
-                if name in definitions():
-                    visit(names_used(definitions()[name].sql))
+                if name in definitions(registry):
+                    visit(_needs(name, registry or built_in()))
                 ordered.append(name)
 
-    visit(names_used.__wrapped__(sql))
+    visit(names_used(sql, registry))
     return ordered
 
 
 def histories_of(fact: Fact) -> list[str]:
     """The relations with the clusters' past that a fact's own query reads."""
     names = needed_by(fact.query, apart_from=facts().keys() | {f"{name}_within" for name in facts()})
-    return [name for name in names if name == "snapshots" or name.removesuffix("_history") in OF_KINDS.keys() - {name}]
+    histories = {"snapshots", *(f"{table}_history" for table in built_in().of_kinds)}
+    return [name for name in names if name in histories]
 
 
 def tables_of(fact: Fact) -> list[str]:
@@ -159,16 +182,28 @@ def digest() -> str:
     return xxh3_64_hexdigest(msgspec.json.encode([TABLES, definitions(), facts()]))
 
 
-def everything() -> list[str]:
-    return needed_by(" ".join([*relations(), *definitions()]))
+def digest_with(registry: Registry) -> str:
+    """The same for what has the custom tables too, as the facts do not."""
+    return digest() + xxh3_64_hexdigest(msgspec.json.encode(registry.custom)) * bool(registry.custom)
 
 
-def install(connection: Connection, names: Iterable[str], source: Source, *, lazily: bool = False) -> None:
+def everything(registry: Registry | None = None) -> list[str]:
+    return needed_by(" ".join([*relations(registry), *definitions(registry)]), registry)
+
+
+def install(
+    connection: Connection,
+    names: Iterable[str],
+    source: Source,
+    registry: Registry | None = None,
+    *,
+    lazily: bool = False,
+) -> None:
     """Create these relations, views and macros, in this order. Lazily, a view is only bound when it is used."""
-    statements = []
+    statements, defined = [], definitions(registry)
     for name in names:
         view = f"create view {name} "
-        sql = definitions()[name].sql if name in definitions() else f"{view}as {source(*relations()[name])}"
+        sql = defined[name].sql if name in defined else f"{view}as {source(*relations(registry)[name])}"
         statements.append(sql.replace(view, f"{view}with (defer_binding) ", 1) if lazily else sql)
     connection.execute("\n;\n".join(statements))
 
@@ -194,7 +229,7 @@ def column_docs(connection: Connection) -> dict[str, dict[str, str]]:
     }
 
 
-def comment(connection: Connection, real_tables: Iterable[str] = ()) -> None:
+def comment(connection: Connection, registry: Registry, real_tables: Iterable[str] = ()) -> None:
     """Put a comment on everything in a fully installed catalog, and on each of its columns."""
     statements, views = [], column_docs(connection)
 
@@ -202,10 +237,10 @@ def comment(connection: Connection, real_tables: Iterable[str] = ()) -> None:
         statements.append(f"comment on {kind} {name} is {literal(doc)}")
         statements.extend(f"comment on column {name}.{identifier(c)} is {literal(text)}" for c, text in columns.items())
 
-    for name, (table, _) in relations().items():
+    for name, (table, whole) in relations(registry).items():
         docs = {column.name: column.doc for column in table.columns}
-        describe("table" if name in real_tables else "view", name, relation_doc(name), docs)
-    for name, definition in definitions().items():
+        describe("table" if name in real_tables else "view", name, relation_doc(table, whole), docs)
+    for name, definition in definitions(registry).items():
         if definition.is_view:
             describe("view", name, definition.doc, views[name])
         elif definition.is_public:

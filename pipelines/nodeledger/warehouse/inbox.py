@@ -19,6 +19,7 @@ from typing import IO, Literal, NamedTuple
 
 import msgspec
 
+from nodeledger.declaration import Declarations
 from nodeledger.flatten.redaction import Redactor
 from nodeledger.warehouse import confirmations
 from nodeledger.warehouse.attempt import Attempt
@@ -46,15 +47,15 @@ class Entry(NamedTuple):
 class Reason(msgspec.Struct, frozen=True):
     """Why an entry was set aside."""
 
-    cause: Literal["unreadable", "conflict", "horizon", "shared_name", "no_base"]
+    cause: Literal["unreadable", "conflict", "horizon", "shared_name", "no_base", "declaration"]
     message: str
 
 
 class Inbox:
-    """A collector gets its own from `Warehouse.admit`, which says what to redact."""
+    """A collector gets its own from `Warehouse.admit`, which says what to redact and which kinds are custom."""
 
-    def __init__(self, storage: Storage, redact: Redactor | None = None) -> None:
-        self._storage, self.redact = storage, redact
+    def __init__(self, storage: Storage, redact: Redactor | None = None, custom: Declarations = ()) -> None:
+        self._storage, self.redact, self._custom = storage, redact, {each.name: each for each in custom}
 
     def draft(self, documents: Iterable[Document] = ()) -> Draft:
         return Draft(documents, self.redact)
@@ -64,7 +65,7 @@ class Inbox:
 
     def put_together(self, snapshots: Sequence[tuple[Attempt, Draft]]) -> list[Entry]:
         """Make snapshots of one cluster durable, all or none. A whole list's `object_count` is filled in here."""
-        counted = {number: (_counted(attempt, draft), draft) for number, (attempt, draft) in enumerate(snapshots)}
+        counted = {number: (self._completed(each, draft), draft) for number, (each, draft) in enumerate(snapshots)}
         stem = f"{snapshots[0][0].taken_at.astimezone(UTC).strftime(_TIME)}-{uuid.uuid4().hex}"
         file = f"{stem}+{len(counted)}.zip" if len(counted) > 1 else f"{stem}.zip"
         try:
@@ -197,6 +198,11 @@ class Inbox:
         """Delete entries that were set aside."""
         self._storage.delete([_ASIDE + name + ending for name in names for ending in ("", _REASON)])
 
+    def _completed(self, attempt: Attempt, draft: Draft) -> Attempt:
+        count = attempt.object_count if attempt.increment else None if attempt.status == "failed" else draft.count
+        declaration = self._custom.get(attempt.kind, attempt.declaration)
+        return msgspec.structs.replace(attempt, object_count=count, declaration=declaration)
+
     def _files(self) -> dict[str, int]:
         sizes = self._storage.sizes(_WAITING)
         return {name.removeprefix(_WAITING): size for name, size in sizes.items() if name.endswith(".zip")}
@@ -254,9 +260,3 @@ def _number(name: str) -> int:
 
 def _in_order(name: str) -> tuple[str, int]:
     return basename(file_of(name)), _number(name)
-
-
-def _counted(attempt: Attempt, draft: Draft) -> Attempt:
-    if attempt.increment:
-        return attempt
-    return msgspec.structs.replace(attempt, object_count=None if attempt.status == "failed" else draft.count)

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from nodeledger.config import Config, key_lists
+from nodeledger.declaration import Declarations, merged
 from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.flatten.policy import KeyLists, secret_keys, still_redacting
 from nodeledger.flatten.redaction import Redactor
@@ -65,6 +66,7 @@ class _ForCollectors(msgspec.Struct):
     inbox_format: int = 1
     settings: _Keys = _Keys()
     scrubbed: KeyLists = KeyLists()
+    custom_kinds: Declarations = ()
 
 
 class Warehouse:
@@ -176,6 +178,7 @@ class Warehouse:
                 f"{self}: the inbox has format {stored.inbox_format}, and this release writes {INBOX_FORMAT}. "
                 "Upgrade nodeledger."
             )
+        merged(stored.custom_kinds, config.registry.custom)  # It refuses what no load would take.
         if self.is_demo():
             if not demo:
                 raise NodeledgerError(f"{self} holds the demo's simulated clusters. Name another with --warehouse.")
@@ -187,7 +190,7 @@ class Warehouse:
             self.storage.put(_DEMO_MARK, io.BytesIO(b"This warehouse holds simulated clusters.\n"))
         keys = still_redacting(stored.settings.keys, key_lists(config))
         keys = msgspec.structs.replace(keys, keep=(*keys.keep, *stored.settings.keys.keep))
-        return Inbox(self.storage, Redactor(secret_keys(keys, stored.scrubbed)))
+        return Inbox(self.storage, Redactor(secret_keys(keys, stored.scrubbed)), config.registry.custom)
 
 
 Location = str | os.PathLike[str] | Warehouse | None

@@ -8,9 +8,12 @@ import msgspec
 from msgspec import Struct, field
 
 from nodeledger.config import DuckDBMode, Rule
+from nodeledger.declaration import Declarations
 from nodeledger.flatten.policy import KeyLists
 from nodeledger.package_data import schema_data
+from nodeledger.registry import Registry, registry_of
 from nodeledger.warehouse.inbox import INBOX_FORMAT
+from nodeledger.warehouse.sql_folder import SqlFile
 
 FORMAT = 3
 _TICK = timedelta(milliseconds=100)
@@ -188,10 +191,18 @@ class Manifest(Struct):
     files: dict[str, list[DataFile]] = field(default_factory=dict)
     columns: dict[str, list[str]] = field(default_factory=dict)
     """The columns that each table's files have."""
+    custom_kinds: Declarations = ()
+    """Every one that a config or a snapshot has declared, with every column that it has had."""
+    views: dict[str, SqlFile] = field(default_factory=dict)
+    """Those of the last config's `sql_dir`, for the DuckDB file."""
     consumed: list[str] = field(default_factory=list)
     """Inbox entries that a change to the past took in. If a crash left one behind, loading it would undo that."""
     superseded: dict[str, datetime] = field(default_factory=dict)
     """Files that a reader of an earlier manifest may still need, with the time that they were dropped."""
+
+    @property
+    def registry(self) -> Registry:
+        return registry_of(self.custom_kinds)
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1)

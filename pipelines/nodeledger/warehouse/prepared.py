@@ -11,7 +11,6 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from nodeledger.flatten.policy import FLATTEN_VERSION
-from nodeledger.tables import OF_KINDS, TABLES
 from nodeledger.warehouse.manifest import Manifest
 from nodeledger.warehouse.storage import Storage
 
@@ -19,9 +18,9 @@ _FOLDER = "prepared/"
 _NAME = re.compile(_FOLDER + r"[0-9a-f]{16}-[0-9a-f]{32}(\.json|-\d+\.parquet)")
 
 
-def tables() -> list[str]:
+def tables(manifest: Manifest) -> list[str]:
     """Those that a load writes."""
-    return [*OF_KINDS, "snapshots", "fingerprints"]
+    return [*manifest.registry.of_kinds, "snapshots", "fingerprints"]
 
 
 def new_stem(manifest: Manifest) -> str:
@@ -58,8 +57,9 @@ def _start(manifest: Manifest) -> str:
         sorted(
             {("", ""), *((file.name * bool(file.rows), file.first_cluster) for file in manifest.files.get(table, []))}
         )
-        for table in tables()
+        for table in tables(manifest)
     ]
-    policy = [FLATTEN_VERSION, TABLES, manifest.settings.keys, manifest.rules, manifest.scrubbed, manifest.last_scrub]
+    declared = manifest.registry.tables
+    policy = [FLATTEN_VERSION, declared, manifest.settings.keys, manifest.rules, manifest.scrubbed, manifest.last_scrub]
     limits = [manifest.horizons, manifest.renames, manifest.losses, manifest.consumed]
     return f"{_FOLDER}{xxh3_64_hexdigest(msgspec.json.encode([files, policy, limits]))}-"

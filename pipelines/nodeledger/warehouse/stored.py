@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from nodeledger.tables import OF_KINDS, Table
+from nodeledger.tables import Table
 from nodeledger.times import latest_true_time
 from nodeledger.warehouse.engine import identifier, no_rows, scan, timestamp
 from nodeledger.warehouse.manifest import DataFile, Manifest
@@ -25,7 +25,7 @@ def has_future(manifest: Manifest) -> bool:
 
 def until_now(manifest: Manifest, table: Table, rows: str) -> str:
     """A table's rows, as they would be if the snapshots of the future were still waiting for their time."""
-    if table.name not in OF_KINDS or not has_future(manifest):
+    if not table.root or not has_future(manifest):
         return rows
     moment = timestamp(latest_true_time())
     ends = f" replace (case when valid_to <= {moment} then valid_to end as valid_to)" * (table.role == "history")

@@ -15,7 +15,7 @@ import msgspec
 import xxhash
 
 from nodeledger.errors import NodeledgerError
-from nodeledger.tables import HISTORY, TABLES
+from nodeledger.registry import Registry
 from nodeledger.times import now
 from nodeledger.warehouse import iceberg_copies, partitions
 from nodeledger.warehouse.engine import Connection, identifier, literal, no_rows, open_engine, scan, timestamp
@@ -31,9 +31,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def end_column(table: str) -> str:
+def end_column(registry: Registry, table: str) -> str:
     """The time that the files of a table or a fact, other than the current one, are divided by."""
-    return TABLES[table].end_column if table in TABLES else facts()[table].time
+    return registry.tables[table].end_column if table in registry.tables else facts()[table].time
 
 
 def checksum(file: IO[bytes]) -> str:
@@ -96,6 +96,10 @@ class Transaction:
         return amended
 
     @property
+    def registry(self) -> Registry:
+        return self.manifest.registry
+
+    @property
     def changed(self) -> bool:
         return self.manifest != self.base
 
@@ -121,13 +125,13 @@ class Transaction:
     def rows_in(self, table: str, since: datetime | None, current: list[DataFile]) -> str:
         """The same, with the open rows of only some files."""
         query = self.scan(for_scan([*current, *self.manifest.select(table, current=False, since=since)]))
-        end = end_column(table)
+        end = end_column(self.registry, table)
         return query if since is None else f"{query} where {end} is null or {end} >= {timestamp(since)}"
 
     def rows_including_pruned(self, table: str) -> str:
         kept = (file for prune in self.manifest.prunes for file in prune.files.get(table, ()))
         files = [*self.manifest.files.get(table, ()), *kept]
-        return self.scan(files) if files else no_rows(TABLES[table])
+        return self.scan(files) if files else no_rows(self.registry.tables[table])
 
     def temporary(self, ending: str) -> Path:
         return self.scratch / f"{uuid.uuid4().hex}.{ending}"
@@ -147,12 +151,12 @@ class Transaction:
         if span != "current":
             # A month has more nodes than the default dictionary holds, and a larger one is slow to set up.
             options = "compression zstd" + ", dictionary_size_limit 100000" * (span == "month")
-            order = TABLES[table].order if table in TABLES else facts()[table].grain.split()
+            order = facts()[table].grain.split() if table in facts() else self.registry.tables[table].order
             query = f"select * from ({query}) order by {', '.join(order)}"
         [(rows,)] = cursor.execute(f"copy ({query}) to {literal(str(path))} (format parquet, {options})").fetchall()
         low = high = None
         if span != "current":
-            end = end_column(table)
+            end = end_column(self.registry, table)
             written = scan([glob.escape(str(path))])
             [(low, high)] = cursor.execute(
                 f"select min({end})::timestamptz, max({end})::timestamptz from ({written})"
@@ -181,7 +185,7 @@ class Transaction:
 
     def empty(self, table: str) -> None:
         """Leave a table with no open rows, without reading those that it has."""
-        self.set_current(self.connection, table, no_rows(TABLES[table]))
+        self.set_current(self.connection, table, no_rows(self.registry.tables[table]))
 
     def update_current(
         self, cursor: Connection, table: str, clusters: Collection[str] | None, kept: str, added: str
@@ -217,7 +221,7 @@ class Transaction:
     def _write_divided(self, cursor: Connection, table: str, query: str, first: str) -> list[DataFile]:
         written = partial(self.write_current, cursor, table)
         file = written(query, first)
-        has_open_rows = table in (*HISTORY, "fingerprints") or (table in facts() and facts()[table].begins)
+        has_open_rows = facts()[table].begins if table in facts() else table in (*self.registry.history, "fingerprints")
         if file.size <= partitions.MAX_BYTES or not has_open_rows:
             return [file]
         rows = self.scan([file])
@@ -235,7 +239,7 @@ class Transaction:
             or (file.low.year, file.low.month) == (file.high.year, file.high.month)
         ):
             return self.replace(table, [], [file])
-        month = f"date_trunc('month', {end_column(table)})::date"
+        month = f"date_trunc('month', {end_column(self.registry, table)})::date"
         for (first,) in cursor.execute(f"select distinct {month} from ({self.scan([file])})").fetchall():
             part = f"{self.scan([file])} where {month} = {literal(str(first))}"
             self.replace(table, [], [self.write(cursor, table, part, "load")])

@@ -4,7 +4,7 @@ from functools import partial
 
 import msgspec
 
-from nodeledger.tables import HISTORY, Table
+from nodeledger.tables import Table
 from nodeledger.warehouse import catalog, confirmations, landmarks
 from nodeledger.warehouse.confirmations import Confirmation
 from nodeledger.warehouse.engine import Connection, literal, scan, timestamp
@@ -20,12 +20,12 @@ class Views:
     ) -> None:
         """Lazily, a view is bound only when a query uses it."""
         self.warehouse, self.manifest, self.connection = warehouse, manifest, connection
-        self._is_lazy = lazily
+        self.registry, self._is_lazy = manifest.registry, lazily
         self._installed: set[str] = set()
 
     def prepared(self, sql: str) -> Connection:
         """The connection, with every table, view and macro that `sql` names."""
-        return self._install(catalog.needed_by(sql))
+        return self._install(catalog.needed_by(sql, self.registry))
 
     def query(self, sql: str, parameters: object = None) -> Connection:
         return self.prepared(sql).execute(sql, parameters)
@@ -40,14 +40,14 @@ class Views:
             if own := self._own_definition(name):
                 self.connection.execute(own)
             else:
-                catalog.install(self.connection, [name], self._source, lazily=self._is_lazy)
+                catalog.install(self.connection, [name], self._source, self.registry, lazily=self._is_lazy)
             self._installed.add(name)
         return self.connection
 
     def _own_definition(self, name: str) -> str | None:
         """What takes the place of the catalog's, which knows nothing of the manifest."""
-        if name.endswith("_at") and (table := name.removesuffix("_at")) in HISTORY:
-            return catalog.at_macro(table, self._files_ending_after_moment(HISTORY[table]))
+        if name.endswith("_at") and (table := name.removesuffix("_at")) in self.registry.history:
+            return catalog.at_macro(table, self._files_ending_after_moment(self.registry.history[table]))
         if name.endswith("_within") and (fact := facts().get(name.removesuffix("_within"))):
             return fact_macro(self.manifest, fact, self.fact_rows(fact.name))
         if name == "stored_facts":

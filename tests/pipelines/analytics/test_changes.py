@@ -16,7 +16,7 @@ from nodeledger.analytics.changes import MustStartOver, changes_query
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import Config, Rule
 from nodeledger.load import feed
-from nodeledger.tables import OF_KINDS
+from nodeledger.registry import built_in
 from nodeledger.times import now
 from nodeledger.warehouse.attempt import BACKFILL
 from nodeledger.warehouse.location import Warehouse
@@ -33,7 +33,7 @@ class Copy:
     """A consumer, as docs/changes.md describes one. Its rows have no entry for a column that they came without."""
 
     def __init__(self, table):
-        self.table, self.rows, self.commit = OF_KINDS[table], [], 0
+        self.table, self.rows, self.commit = built_in().of_kinds[table], [], 0
 
     def key(self, row):
         return repr([row.get(column) for column in self.table.version_key])
@@ -128,7 +128,7 @@ def test_a_copy_follows_every_kind_of_change_in_any_order(warehouse, monkeypatch
         for step in chance.sample(steps, len(steps)):
             step()
             for copy in copies:
-                copy.table = OF_KINDS[copy.table.name]
+                copy.table = built_in().of_kinds[copy.table.name]
             poll(1 if step is add_columns else 0.7)
     poll(1)
     assert all(copy.rows for copy in copies)
@@ -186,7 +186,7 @@ def test_the_manuals_recipe_keeps_a_copy(cli, template):
 
 
 def test_the_manual_gives_each_tables_key():
-    for table in (table for table in OF_KINDS.values() if table.role == "history"):
+    for table in (table for table in built_in().of_kinds.values() if table.role == "history"):
         [key] = re.findall(rf"^\| [^|]*`{table.name}`[^|]* \| (.*) \|$", PAGE, re.MULTILINE)
         whole = set(table.names) - {"valid_to"}
         stated = whole if key.startswith("Every") else {"valid_from", *re.findall(r"`(\w+)`", key)}

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from nodeledger.tables import PUBLIC
+from nodeledger.registry import built_in
 
 PAGE = Path(__file__).parents[3] / "docs" / "tables.md"
 
@@ -21,5 +21,7 @@ def test_its_diagram_and_its_links_name_only_what_it_describes():
 
 def test_it_has_every_table_and_the_views_and_macros_with_their_comments(cli):
     page = cli("schema", "docs").stdout
-    assert [name for name in (*PUBLIC, "node_lifetimes", "fleet_series") if f"\n### {name}\n" not in page] == []
+    assert [
+        name for name in (*built_in().public, "node_lifetimes", "fleet_series") if f"\n### {name}\n" not in page
+    ] == []
     assert "| `added_at` | TIMESTAMPTZ |  | `.spec.taints.timeAdded` | When the taint was added" in page

@@ -4,7 +4,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from nodeledger.tables import PUBLIC
+from nodeledger.registry import built_in
 from nodeledger.warehouse.engine import open_engine
 from tests.support.nodes import load, node, put
 
@@ -13,9 +13,9 @@ def test_stored_rows_fit_the_exported_json_schema_and_sql(cli, warehouse):
     full = node("a", labels={"k": "v"}, images=[{"names": ["i:1"], "sizeBytes": 1}], addresses=[{}], phase="Running")
     put(warehouse, "c", 0, [full, {"metadata": {"name": "bare"}}])
     load(warehouse)
-    assert len(cli("schema", "export", "out").stdout.splitlines()) == 2 * len(PUBLIC) + 1
+    assert len(cli("schema", "export", "out").stdout.splitlines()) == 2 * len(built_in().public) + 1
     with open_engine() as database:
-        for table in PUBLIC:
+        for table in built_in().public:
             database.execute(Path(f"out/{table}.sql").read_text())
             database.execute(f"insert into {table} from read_parquet(?)", [f"{warehouse}/parquet/{table}/*.parquet"])
             jsonschema.Draft202012Validator.check_schema(json.loads(Path(f"out/{table}.schema.json").read_text()))

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from nodeledger.tables import HISTORY
+from nodeledger.registry import built_in
 from tests.support.demo import DEMO_UNTIL
 from tests.support.nodes import load, node, put, rows
 from tests.support.signals import SIGNALLED_ASIDE
@@ -30,7 +30,7 @@ def test_it_replaces_an_earlier_demo_with_the_same_rows_and_its_next_commands_ru
             own.setenv(name, str(tmp_path / name))
         result = cli("demo", "--until", DEMO_UNTIL.isoformat())
     assert result.exit_code == 0, result.stderr
-    for table in HISTORY:
+    for table in built_in().history:
         everything = f"from {table}_history order by all"
         assert rows(folder, everything) == rows(demo_warehouse, everything), table
 

@@ -49,16 +49,6 @@ def old(tmp_path):
     return unpack_format(1, tmp_path)
 
 
-@pytest.fixture
-def run(cli):
-    def succeed(*arguments):
-        result = cli(*arguments)
-        assert result.exit_code == 0, result.stderr
-        return result
-
-    return succeed
-
-
 def test_a_reader_that_has_not_migrated_sees_every_table_and_column(old, run):
     query = """select (select count(*) from workspaces_at('2026-01-05')), (select count(*) from alarms),
         (select list(distinct swap_bytes) from nodes_at('2026-01-05')),

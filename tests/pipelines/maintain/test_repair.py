@@ -13,7 +13,7 @@ import nodeledger
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import NO_CONFIG, Config
 from nodeledger.load.commit import transact
-from nodeledger.tables import OF_KINDS
+from nodeledger.registry import built_in
 from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import commit_numbers, hour, load, node, put, rows
 from tests.support.releases import unpack_format
@@ -47,7 +47,7 @@ def filled(template, warehouse):
 
 def history(warehouse):
     with Reader(warehouse) as reader:
-        tables = [*(f"{name}_history" for name in OF_KINDS), "snapshots", "settings", "cluster_tags"]
+        tables = [*(f"{name}_history" for name in built_in().of_kinds), "snapshots", "settings", "cluster_tags"]
         return {name: sorted(map(repr, reader.query(f"from {name}").fetchall())) for name in tables}
 
 

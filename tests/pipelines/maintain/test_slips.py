@@ -15,7 +15,7 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.config import Cluster, Config, Rule
 from nodeledger.load import commit
 from nodeledger.maintain import prune as prune_module
-from nodeledger.tables import OF_KINDS
+from nodeledger.registry import built_in
 from nodeledger.times import now
 from nodeledger.warehouse import transaction
 from nodeledger.warehouse.attempt import Attempt
@@ -50,7 +50,7 @@ def filled(template, warehouse):
 
 
 def everything(warehouse):
-    tables = [*(f"{name}_history" for name in OF_KINDS), "snapshots", "settings", "node_lifetimes"]
+    tables = [*(f"{name}_history" for name in built_in().of_kinds), "snapshots", "settings", "node_lifetimes"]
     with Reader(warehouse) as reader:
         return {name: sorted(map(repr, reader.query(f"from {name}").fetchall())) for name in tables}
 

@@ -16,7 +16,7 @@ from filelock import FileLock
 from nodeledger.demo.server import SimulatedFleet
 from nodeledger.kinds import default_kinds
 from nodeledger.maintain.verify import verify
-from nodeledger.tables import HISTORY
+from nodeledger.registry import built_in
 from nodeledger.warehouse import prepared
 from nodeledger.warehouse.location import Warehouse
 from tests.support.apiserver import eventually
@@ -143,7 +143,7 @@ def test_two_workers_on_s3_with_one_killed_while_it_prepares_give_the_rows_of_on
         assert job.wait(240) == 0
         assert [len(set(workers.of(step))) for step in ("[group_0]", "[group_1]")] == [1, 2]
     load(warehouse, jobs=1)
-    for table in ("snapshots", *(f"{name}_history" for name in HISTORY)):
+    for table in ("snapshots", *(f"{name}_history" for name in built_in().history)):
         assert rows(bucket, f"from {table} order by all") == rows(warehouse, f"from {table} order by all")
     assert rows(bucket, "select count(*), count(valid_to) from nodes_history") == [(16, 8)]
     assert (prepared.names(bucket.storage), list(scratch.glob(".nodeledger-*")), verify(bucket)) == ([], [], [])

@@ -10,7 +10,7 @@ from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobO
 
 from nodeledger.errors import UsageError
 from nodeledger.orchestration import build_definitions
-from nodeledger.tables import PUBLIC
+from nodeledger.registry import built_in
 
 ROOT = Path(__file__).parents[3]
 
@@ -32,7 +32,9 @@ def test_the_entry_module_loads_with_no_config_and_its_schedules_start_running(w
 
 def test_tables_show_their_columns_and_lineage():
     nodes = asset("nodes")
-    assert [column.name for column in nodes.metadata["dagster/column_schema"].columns] == PUBLIC["nodes"].names
+    assert [column.name for column in nodes.metadata["dagster/column_schema"].columns] == built_in().public[
+        "nodes"
+    ].names
     assert [key.path[-1] for key in nodes.parent_keys] == ["inbox"]
     assert {"nodes", "snapshots"} <= {key.path[-1] for key in asset("fleet_daily").parent_keys}
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
+from nodeledger import registry
 from nodeledger.checks.declared import built_in
 from nodeledger.demo.server import SimulatedCluster, SimulatedFleet
 from nodeledger.maintain.verify import CHECKS
 from nodeledger.orchestration import NodeledgerResource, build_definitions
-from nodeledger.tables import PUBLIC
 from nodeledger.times import now
 from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
@@ -58,7 +58,7 @@ def test_a_run_fans_out_over_the_clusters_found_when_it_starts_and_loads_every_t
         assert sum(step in event.step_key for event in result.get_step_success_events()) == 2
     assert rows(warehouse, "select cluster, count(*) from nodes group by 1 order by 1") == [(ARN, 2), ("edge", 1)]
     assets = made(result)
-    assert set(assets) == {"inbox", *PUBLIC, *facts()}
+    assert set(assets) == {"inbox", *registry.built_in().public, *facts()}
     assert [assets["inbox"][name] for name in ("clusters", "nodes", "prepared_groups")] == [2, 3, 2]
     assert (assets["nodes"]["dagster/row_count"], assets["resources"]["dagster/row_count"]) == (3, 9)
     assert all(column.description for name in facts() for column in assets[name]["dagster/column_schema"].columns)

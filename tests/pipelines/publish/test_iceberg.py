@@ -13,7 +13,8 @@ import pytest
 import nodeledger
 from nodeledger.config import NO_CONFIG, read_config
 from nodeledger.publish import iceberg
-from nodeledger.tables import PUBLIC, TABLES
+from nodeledger.registry import built_in
+from nodeledger.tables import TABLES
 from nodeledger.times import now
 from nodeledger.warehouse import transaction
 from nodeledger.warehouse.facts import facts
@@ -60,7 +61,7 @@ def test_every_table_is_published_with_its_comments(cli, warehouse, lake):
     put(warehouse, "prod", 1, [event("a", "Rebooted", 1)], kind="Event")
     assert "warning" not in cli("load").stderr
     names = {name.removesuffix("_history") for _, name in lake.catalog().list_tables("nodeledger")}
-    assert names == {*PUBLIC, *facts()}
+    assert names == {*built_in().public, *facts()}
     lake.assert_shows(warehouse)
     nodes = lake.table("nodes_history")
     assert [field.doc for field in nodes.schema().fields] == [column.doc for column in TABLES["nodes"].columns]

@@ -14,7 +14,7 @@ import pytest
 
 import nodeledger
 from nodeledger.config import Config
-from nodeledger.tables import HISTORY, PUBLIC
+from nodeledger.registry import built_in
 from nodeledger.warehouse import catalog, transaction
 from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
@@ -46,10 +46,10 @@ def held_open(path, read_only):
 def test_every_folder_reads_with_no_options_in_duckdb_polars_and_pyarrow(warehouse):
     for at in (0, 1, 30):
         step(warehouse, at)
-    assert sorted(os.listdir(warehouse / "parquet")) == sorted([*PUBLIC, *facts()])
-    for name in (*PUBLIC, *facts()):
+    assert sorted(os.listdir(warehouse / "parquet")) == sorted([*built_in().public, *facts()])
+    for name in (*built_in().public, *facts()):
         folder = warehouse / "parquet" / name
-        source, fact = f"{name}{'_history' * (name in HISTORY)}", facts().get(name)
+        source, fact = f"{name}{'_history' * (name in built_in().history)}", facts().get(name)
         if fact and not fact.is_summary:
             source += f" where {fact.begins or fact.time} < (select max(facts_until) from clusters)"
         [(expected,)] = rows(warehouse, f"select count(*) from {source}")
@@ -61,8 +61,8 @@ def test_every_folder_reads_with_no_options_in_duckdb_polars_and_pyarrow(warehou
         assert found == (expected,) * 3, name
         schemas = [pq.read_schema(file) for file in folder.iterdir()]
         assert all(schema == schemas[0] for schema in schemas), name
-        if name in PUBLIC:
-            assert [f.type for f in schemas[0]] == [f.type for f in PUBLIC[name].arrow_schema()], name
+        if name in built_in().public:
+            assert [f.type for f in schemas[0]] == [f.type for f in built_in().public[name].arrow_schema()], name
     current = pl.read_parquet(f"{warehouse}/parquet/images/current*.parquet")
     assert current.select("cluster", "node_name", "extra").rows() == [("123", "n30", '{"future":{"a":1}}')]
 

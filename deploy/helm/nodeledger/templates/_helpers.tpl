@@ -51,6 +51,19 @@ labels:
 {{- $kinds | uniq | sortAlpha | toJson -}}
 {{- end -}}
 
+{{/* The config's custom kinds, as a JSON array. Within tpl, fromToml needs Helm 3.17 only where there are any. */}}
+{{- define "nodeledger.customKinds" -}}
+{{- $config := dict }}
+{{- if contains "custom_kinds" .Values.config }}{{ $config = tpl "{{ .Values.config | fromToml | toJson }}" . | fromJson }}{{ end }}
+{{- with $config.Error }}{{ fail (printf "config is not TOML: %s" .) }}{{ end }}
+{{- range $config.custom_kinds }}
+  {{- if or (has .plural (list "secrets" "configmaps")) (contains "*" (print .group .plural)) }}
+    {{- fail (printf "The custom kind %s would grant the right to read Secrets or ConfigMaps." .name) }}
+  {{- end }}
+{{- end }}
+{{- $config.custom_kinds | default list | toJson -}}
+{{- end -}}
+
 {{- define "nodeledger.config" -}}
 {{- if regexMatch "(?m)^\\s*(extra_)?kinds\\s*=" .Values.config }}
   {{- fail "Choose kinds with the values kinds and extraKinds, and not in config, so that the ClusterRole follows." }}
@@ -58,6 +71,9 @@ labels:
 kinds = {{ include "nodeledger.kinds" . }}
 {{- if and .Values.kubeconfigSecret (not (regexMatch "(?m)^\\s*contexts\\s*=" .Values.config)) }}
 contexts = ["*"]
+{{- end }}
+{{- if .Values.sqlFiles }}
+sql_dir = "sql"
 {{- end }}
 {{ .Values.config }}
 {{- if include "nodeledger.collectsHere" . }}

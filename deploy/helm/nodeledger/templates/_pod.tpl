@@ -78,7 +78,16 @@ spec:
         - {name: kubeconfig, mountPath: /etc/kubeconfig, readOnly: true}
         {{- end }}
   volumes:
-    - {name: config, configMap: {name: {{ $name }}}}
+    - name: config
+      configMap:
+        name: {{ $name }}
+        {{- with $values.sqlFiles }}
+        items:
+          - {key: nodeledger.toml, path: nodeledger.toml}
+          {{- range $path, $_ := . }}
+          - {key: {{ replace "/" "." $path | quote }}, path: {{ print "sql/" $path | quote }}}
+          {{- end }}
+        {{- end }}
     - {name: scratch, emptyDir: {}}
     {{- if not $values.warehouse.url }}
     - {name: warehouse, persistentVolumeClaim: {claimName: {{ $volume.existingClaim | default $name | quote }}}}

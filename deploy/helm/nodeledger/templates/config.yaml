@@ -5,3 +5,6 @@ metadata:
 data:
   nodeledger.toml: |
     {{- include "nodeledger.config" . | nindent 4 }}
+  {{- range $path, $text := .Values.sqlFiles }}
+  {{ replace "/" "." $path | quote }}: {{ toJson $text }}
+  {{- end }}

@@ -25,6 +25,11 @@ rules:
     resources: [{{ (get $declared .).resource }}]
     verbs: [list, watch]
   {{- end }}
+  {{- range include "nodeledger.customKinds" . | fromJsonArray }}
+  - apiGroups: [{{ quote .group }}]
+    resources: [{{ quote .plural }}]
+    verbs: [list, watch]
+  {{- end }}
   # Its uid tells a rebuilt cluster from the old one.
   - apiGroups: [""]
     resources: [namespaces]

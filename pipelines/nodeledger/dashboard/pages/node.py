@@ -21,7 +21,15 @@ from nodeledger.kinds import PRIMARY
 from nodeledger.times import now, rfc3339
 
 _ESCAPE = re.compile(r"\\(?:x([0-9A-F]{2})|u([0-9A-F]{4})|U([0-9A-F]{8})|.)")
-_WITHOUT_A_BEFORE = ("added", "first_seen", "not_observed", "reported")
+_WITHOUT_A_BEFORE = (
+    "added",
+    "first_seen",
+    "not_observed",
+    "reported",
+    "object_linked",
+    "object_changed",
+    "object_unlinked",
+)
 
 
 class _Unseen(Exception):
@@ -46,9 +54,8 @@ def page(scope: Scope, asked: str) -> Page | str:
     [node] = scope.reader.rows(sql(scope, "commands/node/facts", cluster=cluster, uid=uid).sql)
     start, stop = node["first_seen_at"], node["gone_at"] or max(scope.stop, node["last_seen_at"])
     stop = max(stop, start + timedelta(minutes=1))
-    life = sql(
-        scope, "commands/node/events", cluster=cluster, uid=uid, start=start, stop=node["gone_at"] or END_OF_TIME
-    )
+    which = {"cluster": cluster, "uid": uid, "name": node["node_name"]}
+    life = sql(scope, "commands/node/events", **which, start=start, stop=node["gone_at"] or END_OF_TIME)
     states = sql(scope, "lanes", start=start, stop=stop, conditions=Fragment(f"node_uid = {constant(uid)}"), most=1)
     cells: dict[str, Cell] = {
         "observed_at": partial(_at_event, scope, node),

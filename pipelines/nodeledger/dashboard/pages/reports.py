@@ -25,20 +25,22 @@ _HINTS |= {"month": "last", "count": "yes"}
 
 def index(scope: Scope) -> Page:
     chosen: dict[str, Parameter] = {"cluster": scope.globs, "tag": scope.tags}
-    cards = [(name, each.question, scope.links.bare(f"reports/{name}", chosen)) for name, each in reports().items()]
+    folder = scope.reader.folder
+    cards = [(r.name, r.question, scope.links.bare(f"reports/{r.name}", chosen)) for r in reports(folder).values()]
     about = 'Each gives the rows of "nodeledger report", as a table, as CSV or as JSON.'
     panel = Panel("reports", "Questions", None, lambda _: part("cards", cards=cards), about=about)
-    return Page("Reports", [panel], filters=("cluster", "tag"))
+    page = Page("Reports", [panel], filters=("cluster", "tag"))
+    return replace(page, warnings=folder.problems) if folder.problems else page
 
 
 def answer(reader: PageReader, links: Links, name: str, *, with_rows: bool = True) -> Answer:
     options = {key: links.query.getlist(key) for key in links.query if key not in _OF_THE_PAGE}
     with choosing_clusters():
-        return (run_report if with_rows else prepare_report)(reader, _named(name).name, options)
+        return (run_report if with_rows else prepare_report)(reader, _named(reader, name).name, options)
 
 
 def page(scope: Scope, name: str) -> Page:
-    report, links = _named(name), scope.links
+    report, links = _named(scope.reader, name), scope.links
     panel = Panel(report.name, report.question, None, lambda _: part("empty", message=""), form=_form(scope, report))
     shown = Page(report.name, [panel], "Reports", [("Reports", links.to("reports"))], filters=(), warnings=[])
     try:
@@ -58,9 +60,9 @@ def page(scope: Scope, name: str) -> Page:
     return replace(shown, panels=[panel], warnings=found.warnings)
 
 
-def _named(name: str) -> Report:
+def _named(reader: PageReader, name: str) -> Report:
     try:
-        return report_named(name)
+        return report_named(name, reader.folder)
     except UsageError as error:
         raise HTTPException(404, str(error)) from None
 
@@ -72,6 +74,6 @@ def _form(scope: Scope, report: Report) -> Markup:
     fields = [
         {"name": flag, "label": flag, "hint": hints.get(flag, "")}
         for flag, *_ in OPTIONS.values()
-        if flag in ("cluster", "tag", "by") or f"--{flag}" in report.flags
+        if flag in ("cluster", "tag", *["by"] * bool(report.columns)) or f"--{flag}" in report.flags
     ]
     return part("controls", links=scope.links, fields=fields, button="Run")

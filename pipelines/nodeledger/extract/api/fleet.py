@@ -24,7 +24,7 @@ from nodeledger.extract.api.listing import Page, read_facts, read_list
 from nodeledger.extract.api.login import Logins
 from nodeledger.extract.api.outcomes import warnings_about
 from nodeledger.extract.api.targets import Target
-from nodeledger.kinds import KINDS, PRIMARY
+from nodeledger.kinds import PRIMARY
 from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.inbox import Entry, Inbox
 from nodeledger.warehouse.inbox_file import Draft
@@ -164,11 +164,11 @@ def _snapshot(
     nodes = Attempt(target.name, PRIMARY.name, taken_at, **read_facts(client, deadline)._asdict())
     yield nodes, draft
     discovery = Discovery(client, deadline)
-    for kind in config.collected_kinds:
-        if not KINDS[kind].is_primary:
+    for kind in config.collected:
+        if not kind.is_primary:
             # With the nodes' time, one instant shows every kind of this run.
-            attempt = replace(nodes, kind=kind)
+            attempt = replace(nodes, kind=kind.name)
             try:
-                yield attempt, read_list(client, KINDS[kind], config.page_size, deadline, drafted, discovery)
+                yield attempt, read_list(client, kind, config.page_size, deadline, drafted, discovery)
             except Failure as failure:
                 yield failure.recorded(attempt), None

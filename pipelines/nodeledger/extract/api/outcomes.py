@@ -41,7 +41,7 @@ def causes(attempts: Iterable[Attempt]) -> list[Cause]:
 
 
 def is_expected_denial(attempt: Attempt) -> bool:
-    return attempt.error_class == "forbidden" and KINDS[attempt.kind].is_denial_expected
+    return attempt.error_class == "forbidden" and attempt.kind in KINDS and KINDS[attempt.kind].is_denial_expected
 
 
 def warnings_about(attempts: Iterable[Attempt]) -> list[str]:

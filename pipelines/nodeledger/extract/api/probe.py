@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from nodeledger.config import NO_CONFIG
 from nodeledger.extract.api.client import Client, Query
 from nodeledger.extract.api.deadline import Deadline
+from nodeledger.extract.api.discovery import Discovery
 from nodeledger.extract.api.failure import Failure
 from nodeledger.extract.api.fleet import Progress, side_by_side
 from nodeledger.extract.api.listing import IDENTITY_PATH, Facts, first_page, read_facts
 from nodeledger.extract.api.targets import Target
-from nodeledger.kinds import KINDS, PRIMARY
+from nodeledger.kinds import PRIMARY
 
 _ARN = re.compile(r"arn:[\w-]+:eks:(?P<region>[\w-]+):(?P<account>\d+):cluster/(?P<name>.+)")
 
@@ -66,10 +67,10 @@ def _try(target: Target, client: Client, deadline: Deadline) -> Finding:
             return failure.error_class == "forbidden"
         return False
 
-    version = None
-    for kind in map(KINDS.__getitem__, NO_CONFIG.kinds):
+    version, discovery = None, Discovery(client, deadline)
+    for kind in NO_CONFIG.collected:
         try:
-            page = first_page(client, kind, 1, deadline)
+            page = first_page(client, kind, 1, deadline, discovery=discovery)
             version = version or page.position.resource_version
         except Failure as failure:
             if failure.error_class == "forbidden":

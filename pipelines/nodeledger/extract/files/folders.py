@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from nodeledger.extract.files.content import Content, read_file
-from nodeledger.kind import Kind
+from nodeledger.kind import Kind, Kinds
 from nodeledger.kinds import KINDS, PRIMARY
 from nodeledger.package_data import schema_data
 
@@ -42,7 +42,7 @@ def files_in(folder: Path) -> Files:
     return found
 
 
-def places_among(files: Iterable[str], kinds: Collection[str]) -> list[Place]:
+def places_among(files: Iterable[str], kinds: Kinds) -> list[Place]:
     """The files to read, in a fixed order."""
     names = sorted(name for name in files if not _HIDDEN.search(name))
     shares = []
@@ -69,7 +69,7 @@ def _roots(layout: dict[str, str], names: list[str]) -> tuple[str, ...]:
 
 
 def _has_nodes(layout: dict[str, str], names: list[str]) -> bool:
-    return bool(_in_layout(layout, names, [PRIMARY.name]))
+    return bool(_in_layout(layout, names, {PRIMARY.name: PRIMARY}))
 
 
 def _precedence(names: list[str], layout: dict[str, str]) -> tuple[bool, int]:
@@ -78,9 +78,9 @@ def _precedence(names: list[str], layout: dict[str, str]) -> tuple[bool, int]:
     return not (roots and _has_nodes(layout, names)), min((root.count("/") for root in roots), default=0)
 
 
-def _in_layout(layout: dict[str, str], names: list[str], kinds: Collection[str]) -> list[Place]:
+def _in_layout(layout: dict[str, str], names: list[str], kinds: Kinds) -> list[Place]:
     copies: dict[str, Place] = {}
-    for kind in (KINDS[name] for name in kinds if names):
+    for kind in kinds.values() if names else ():
         texts = (*layout.get("places", ()), *(layout.get("node_places", ()) if kind is PRIMARY else ()))
         choices = [_filled(text, kind, group) for text in texts for group in (kind.group, *kind.other_groups)]
         pattern = re.compile(f"((?:[^/]+/)*?)(?:{'|'.join(choices) or '(?!)'})")
@@ -96,7 +96,7 @@ def _filled(text: str, kind: Kind, group: str) -> str:
     return text.format_map({key: re.escape(part) for key, part in parts.items()})
 
 
-def _in_plain_folder(names: list[str], kinds: Collection[str]) -> list[Place]:
+def _in_plain_folder(names: list[str], kinds: Kinds) -> list[Place]:
     rules = schema_data("layouts")["plain"]
     by_plural = {kind.plural: kind for kind in KINDS.values()}
     places = []

@@ -1,16 +1,14 @@
 """The files of a folder or an archive, read as one moment."""
 
-from collections.abc import Collection
-
 import msgspec
 
 from nodeledger.extract.files.folders import Files, Place, is_data, places_among
 from nodeledger.extract.files.objects import NAMELESS, Found, Objects, read_objects
 from nodeledger.extract.files.refusals import SAVE_AGAIN, NotData, Refused, explaining_failure
-from nodeledger.kinds import KINDS
+from nodeledger.kind import Kinds
 
 
-def read_files(files: Files, kinds: Collection[str], *, timed: bool, one_by_one: str) -> Objects:
+def read_files(files: Files, kinds: Kinds, *, timed: bool, one_by_one: str) -> Objects:
     """`one_by_one` says how to import the files as several snapshots."""
     whole = Objects()
     homes: dict[tuple[str, str], tuple[Place, Found]] = {}
@@ -27,7 +25,7 @@ def read_files(files: Files, kinds: Collection[str], *, timed: bool, one_by_one:
                 skipped.append(place.name)
             continue
         for kind, objects in part.kinds.items():
-            for key, one in list(objects.items()) if not KINDS[kind].is_append_only else ():
+            for key, one in list(objects.items()) if not kinds[kind].is_append_only else ():
                 home, first = homes.get((kind, key)) or homes.get((kind, one.name)) or (place, one)
                 homes[kind, key] = homes[kind, one.name] = home, first
                 if home is place:
@@ -49,14 +47,14 @@ def read_files(files: Files, kinds: Collection[str], *, timed: bool, one_by_one:
     return whole
 
 
-def _read(files: Files, place: Place, kinds: Collection[str], timed: bool) -> Objects:
+def _read(files: Files, place: Place, kinds: Kinds, timed: bool) -> Objects:
     kind = place.kind
     with explaining_failure():
         content = files[place.name]()
         if kind and kind.is_append_only and not len(content):
             return Objects()
         # Several kinds can have one plural, and so one place.
-        sharing = [name for name in kinds if not kind or KINDS[name].plural == kind.plural]
+        sharing = {name: each for name, each in kinds.items() if not kind or each.plural == kind.plural}
         part = read_objects(content, sharing, timed=timed, presumed=kind)
     if kind and not (part.kinds or part.has_empty_list or part.others.keys() - {NAMELESS}):
         raise Refused(f"it holds no {kind.name}. {SAVE_AGAIN}")

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from xxhash import xxh3_128_hexdigest
 from nodeledger.extract.files.content import Content, release
 from nodeledger.extract.files.documents import Head, Metadata, TimedHead, head_of, log_lines, split
 from nodeledger.extract.files.refusals import CUT, MAX_OBJECT_BYTES, SAVE_AGAIN, Refused, over_limit
-from nodeledger.kind import Json, Kind
+from nodeledger.kind import Json, Kind, Kinds
 from nodeledger.kinds import KINDS, PRIMARY
 
 NAMELESS = "documents that name no kind"
@@ -72,7 +71,7 @@ class Objects:
         self.revision = max(self.revision, part.revision)
 
 
-def read_objects(content: Content, kinds: Collection[str], *, timed: bool, presumed: Kind | None = None) -> Objects:
+def read_objects(content: Content, kinds: Kinds, *, timed: bool, presumed: Kind | None = None) -> Objects:
     """Read these kinds. `timed` also collects the objects' times. An object that names no kind is a `presumed`."""
     try:
         reader = _Reader(content, kinds, timed, presumed)
@@ -86,9 +85,9 @@ def read_objects(content: Content, kinds: Collection[str], *, timed: bool, presu
         raise
 
 
-def _read_log(content: Content, kinds: Collection[str], timed: bool) -> Objects:
+def _read_log(content: Content, kinds: Kinds, timed: bool) -> Objects:
     """A log has plain lines too, and may be cut anywhere. That is harmless only to kinds whose absence ends nothing."""
-    reader = _Reader(content, [name for name in kinds if KINDS[name].is_append_only], timed, None)
+    reader = _Reader(content, {name: kind for name, kind in kinds.items() if kind.is_append_only}, timed, None)
     for line in log_lines(content):
         if line is None:
             reader.spoiled += 1
@@ -103,9 +102,9 @@ def _read_log(content: Content, kinds: Collection[str], timed: bool) -> Objects:
 
 
 class _Reader:
-    def __init__(self, content: Content, kinds: Collection[str], timed: bool, presumed: Kind | None) -> None:
+    def __init__(self, content: Content, kinds: Kinds, timed: bool, presumed: Kind | None) -> None:
         self._content, self._kinds, self._timed, self._presumed = content, kinds, timed, presumed
-        self._with_history = [KINDS[name].api_kind for name in kinds if not KINDS[name].is_append_only]
+        self._with_history = [kind.api_kind for kind in kinds.values() if not kind.is_append_only]
         self._found = Objects()
         self._collected: dict[tuple[str, str | None], str] = {}
         self._kindless: list[tuple[Head, Raw, Head, str | None]] = []
@@ -139,7 +138,7 @@ class _Reader:
             self._take_kindless()
         if self.spoiled:
             found.warnings.append(f"passed over what is cut off or unreadable: {self.spoiled:,} of its objects.")
-        if all(KINDS[name].is_append_only for name in found.kinds or self._kinds):
+        if all(self._kinds[name].is_append_only for name in found.kinds or self._kinds):
             found.doubts.clear()  # What it lacks ends nothing.
         if self._watch_error and not found.kinds:
             raise Refused(f"it is an error reply ({self._watch_error}). {SAVE_AGAIN}")
@@ -173,7 +172,7 @@ class _Reader:
     def _take_like(self, last: Head, item: Raw, within: Head) -> bool:
         """Take an item in one pass, if it is of the same kind as the one before it and that has an allow list."""
         name = self._collected.get((last.kind or _item_kind(within), last.api_version or within.api_version))
-        if not name or not (kind := KINDS[name]).allow or kind.is_append_only or last is _NO_LIST:
+        if not name or not (kind := self._kinds[name]).allow or kind.is_append_only or last is _NO_LIST:
             return False
         try:
             allowed = kind.allowed(item)
@@ -204,7 +203,7 @@ class _Reader:
             if kind := usual if speaks else _shown_kind(head, document):
                 if self._is_collected(kind):
                     self._keep(kind.name, head, document, within, event)
-            elif not head.metadata and not all(KINDS[name].is_append_only for name in self._found.kinds):
+            elif not head.metadata and not all(self._kinds[name].is_append_only for name in self._found.kinds):
                 raise Refused(f"it is cut off, or one of its documents is not a Kubernetes object. {SAVE_AGAIN}")
             else:
                 self._found.others[NAMELESS] += 1
@@ -222,12 +221,12 @@ class _Reader:
         if found := self._collected.get((name, api_version)):
             return found
         group = (api_version or "").rpartition("/")[0]
-        for kind in KINDS.values():
+        for kind in (known := {**KINDS, **self._kinds}.values()):
             is_in_group = group in (kind.group, *kind.other_groups) or not (api_version or kind.has_common_name)
             if name == kind.api_kind and is_in_group:
                 return self._collected.setdefault((name, api_version), kind.name) if self._is_collected(kind) else None
         letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKC", name))).lower()
-        for kind in KINDS.values():  # Passing over a misspelled Node would count it as deleted.
+        for kind in known:  # Passing over a misspelled Node would count it as deleted.
             if (letters, group) == (kind.api_kind.lower(), kind.group) and kind.api_kind in self._with_history:
                 raise Refused(f'it has an object of the kind "{name}". Spell it "{kind.api_kind}".')
         self._found.others[f"{name}.{group}" if group else name] += 1
@@ -242,17 +241,17 @@ class _Reader:
     def _keep(
         self, kind: str, head: Head, document: Raw, within: Head, event: str | None, allowed: Json | None = None
     ) -> None:
-        objects = self._found.kinds.setdefault(kind, {})
-        if KINDS[kind].is_append_only:
-            self._keep_sighting(KINDS[kind], head, document)
+        objects, declared = self._found.kinds.setdefault(kind, {}), self._kinds[kind]
+        if declared.is_append_only:
+            self._keep_sighting(declared, head, document)
             return
-        name = _checked_name(kind, head, document, len(objects) + 1)
+        name = _checked_name(declared, head, document, len(objects) + 1)
         if within is not _NO_LIST:
             self._found.listed.add(kind)
-        if KINDS[kind].is_primary:
+        if declared.is_primary:
             self._note_node(name, head)
         key = str((head.metadata or _NO_METADATA).uid or name)
-        kept = KINDS[kind].selected(allowed) if allowed else KINDS[kind].extract(document)
+        kept = declared.selected(allowed) if allowed else declared.extract(document)
         if kept is None:
             objects.pop(key, None)
             return
@@ -272,7 +271,7 @@ class _Reader:
     def _keep_sighting(self, kind: Kind, head: Head, document: Raw) -> None:
         """Each sighting counts, whatever became of the object, and a bad one spoils no other."""
         try:
-            _checked_name(kind.name, head, document, 0)
+            _checked_name(kind, head, document, 0)
             kept = kind.extract(document)
             time = kind.own_time(msgspec.json.decode(document)) if self._timed and kind.own_time else None
         except _UNREADABLE:
@@ -307,15 +306,15 @@ def _namespace(head: Head) -> object:
     return head.metadata and head.metadata.namespace
 
 
-def _checked_name(kind: str, head: Head, document: Raw, number: int) -> str:
+def _checked_name(kind: Kind, head: Head, document: Raw, number: int) -> str:
     """Refuses an object that could not be stored."""
     metadata = head.metadata or _NO_METADATA
     if not metadata.name or not isinstance(metadata.name, str | int):
-        raise Refused(f"{kind} number {number} is cut off or has no metadata.name. {SAVE_AGAIN}")
+        raise Refused(f"{kind.name} number {number} is cut off or has no metadata.name. {SAVE_AGAIN}")
     name = f"{metadata.namespace}/{metadata.name}" if metadata.namespace else str(metadata.name)
     if len(document) > MAX_OBJECT_BYTES:
-        raise over_limit(f'the {kind} "{name}"', MAX_OBJECT_BYTES)
-    if not (KINDS[kind].allow or (text := bytes(document)).isascii()):
+        raise over_limit(f'the {kind.name} "{name}"', MAX_OBJECT_BYTES)
+    if not (kind.allow or (text := bytes(document)).isascii()):
         text.decode()  # Splitting does not check the text inside strings. Reading the allowed fields does.
     return name
 

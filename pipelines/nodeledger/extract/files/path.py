@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -17,6 +17,7 @@ from nodeledger.extract.files.folders import files_in
 from nodeledger.extract.files.merging import read_files
 from nodeledger.extract.files.objects import Objects, read_objects
 from nodeledger.extract.files.refusals import SAVE_AGAIN, Refused, explaining_failure
+from nodeledger.kind import Kinds
 from nodeledger.kinds import KINDS, PRIMARY, default_kinds
 from nodeledger.times import CLOCK_SLACK, latest_true_time, parse_time, rfc3339
 
@@ -38,11 +39,9 @@ class Saved:
     warnings: list[str]
 
 
-def read_path(
-    path: str, at: datetime | None = None, *, force: bool = False, kinds: Iterable[str] | None = None
-) -> Saved:
+def read_path(path: str, at: datetime | None = None, *, force: bool = False, kinds: Kinds | None = None) -> Saved:
     """Read a file, a folder, an archive or `-`. Raises Refused, whose message does not repeat the path."""
-    timed, wanted = at is None, sorted(default_kinds() if kinds is None else kinds, key=list(KINDS).index)
+    timed, wanted = at is None, kinds or {name: KINDS[name] for name in default_kinds()}
     found = _read(path, wanted, timed)
     if found.has_empty_list and not (found.kinds or found.others):
         found.kinds[PRIMARY.name] = {}
@@ -59,14 +58,14 @@ def read_path(
     if found.doubts and not force:
         raise Refused(f"{found.doubts[0]}. Whatever it lacks would count as deleted. If it is whole, pass --force.")
     # Events that are all about other things are a snapshot only of a PATH that has nothing else.
-    held_kinds = {kind: objects for kind, objects in found.kinds.items() if objects or not KINDS[kind].is_append_only}
+    held_kinds = {kind: objects for kind, objects in found.kinds.items() if objects or not wanted[kind].is_append_only}
     found.kinds = held_kinds or found.kinds
-    _check_namespaces(found)
-    _check_lone_objects(found)
+    _check_namespaces(found, wanted)
+    _check_lone_objects(found, wanted)
     own_times = _own_times(found)
     is_lone = len(found.node_names) == 1 and PRIMARY.name not in found.listed
     return Saved(
-        {kind: [one.document for one in found.kinds[kind].values()] for kind in KINDS if kind in found.kinds},
+        {kind: [one.document for one in found.kinds[kind].values()] for kind in wanted if kind in found.kinds},
         at or (max(own_times.values()) if own_times.keys() == found.kinds.keys() else _heartbeat(found)),
         own_times,
         next(iter(found.node_names)) if is_lone else None,
@@ -75,7 +74,7 @@ def read_path(
     )
 
 
-def _read(path: str, kinds: Collection[str], timed: bool) -> Objects:
+def _read(path: str, kinds: Kinds, timed: bool) -> Objects:
     if path != STDIN and os.path.isdir(path):
         try:
             files = files_in(Path(path))
@@ -88,21 +87,21 @@ def _read(path: str, kinds: Collection[str], timed: bool) -> Objects:
         return read_objects(as_utf8(file), kinds, timed=timed)
 
 
-def _check_namespaces(found: Objects) -> None:
+def _check_namespaces(found: Objects, kinds: Kinds) -> None:
     for kind, objects in found.kinds.items():
-        if always := KINDS[kind].always_in:
+        if always := kinds[kind].always_in:
             namespaces = {one.name.partition("/")[0] for one in objects.values()}
             if always not in namespaces or namespaces <= {always, "default"}:
                 found.warnings.append(
-                    f"its {KINDS[kind].plural} seem to be those of some namespaces only, and the rest count as "
+                    f"its {kinds[kind].plural} seem to be those of some namespaces only, and the rest count as "
                     "deleted. Save them with --all-namespaces."
                 )
 
 
-def _check_lone_objects(found: Objects) -> None:
+def _check_lone_objects(found: Objects, kinds: Kinds) -> None:
     """A lone Node is judged later, against the warehouse."""
     for name, objects in found.kinds.items():
-        kind = KINDS[name]
+        kind = kinds[name]
         if len(objects) == 1 and not (kind.is_primary or kind.is_append_only or name in found.listed):
             found.warnings.append(
                 f"it has one {name} outside any list, so the cluster's other {kind.plural} count as deleted. "

@@ -19,7 +19,6 @@ from nodeledger.extract.api.outcomes import some, warnings_about
 from nodeledger.extract.api.targets import Target
 from nodeledger.extract.watch.cache import Cache, cache_for
 from nodeledger.extract.watch.follow import Fingerprint, Follower, Following
-from nodeledger.kinds import KINDS
 from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.confirmations import Confirmation
 from nodeledger.warehouse.inbox import Entry, Inbox
@@ -79,7 +78,7 @@ def watch(
         except Exception as error:
             crashes.append(error)
 
-    lists = [replace(KINDS[name], selectors=(one,)) for name in config.collected_kinds for one in KINDS[name].selectors]
+    lists = [replace(kind, selectors=(one,)) for kind in config.collected for one in kind.selectors]
     writers, threads = [], []
     for target in targets:
         nodes_listed = threading.Event()

@@ -59,7 +59,8 @@ def test_a_list_of_pods_takes_much_less_memory_than_its_file():
     script = """
 import re, datetime, pathlib
 from nodeledger.extract.files.path import read_path
-print(len(read_path("pods.json", datetime.datetime.now(datetime.UTC), kinds=["Pod"]).documents["Pod"]))
+from nodeledger.kinds import KINDS
+print(len(read_path("pods.json", datetime.datetime.now(datetime.UTC), kinds=KINDS).documents["Pod"]))
 print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 """
     if not Path("/proc/self/status").exists():
