@@ -29,7 +29,7 @@ edges as (
 moves as (
     select
         cluster, pool, capacity_type, kubelet_minor, attributes, changed_at,
-        sum(sign * (not is_virtual)::int) as reals,
+        sum(sign * (not is_virtual)::int) as real_nodes,
         sum(sign * (not is_virtual and ready)::int) as ready_machines,
         sum(sign * is_virtual::int) as virtuals,
         sum(sign * millicores::hugeint) filter (not is_virtual) as millicores,
@@ -45,7 +45,7 @@ moves as (
 changes as (
     select
         m.cluster, pool, capacity_type, kubelet_minor, attributes, step_number,
-        sum(reals) as reals, sum(ready_machines) as ready_machines, sum(virtuals) as virtuals,
+        sum(real_nodes) as real_nodes, sum(ready_machines) as ready_machines, sum(virtuals) as virtuals,
         sum(millicores) as millicores, sum(bytes) as bytes, sum(gpus) as gpus,
         sum(no_cpu) as no_cpu, sum(no_memory) as no_memory, sum(no_gpus) as no_gpus
     from moves as m
@@ -58,7 +58,7 @@ totals as (
         cluster, pool, capacity_type, kubelet_minor, attributes,
         step_number as first_step,
         coalesce(lead(step_number) over running, (select max(step_number) + 1 from points)) as next_step,
-        sum(reals) over running as reals,
+        sum(real_nodes) over running as real_nodes,
         sum(ready_machines) over running as ready_machines,
         sum(virtuals) over running as virtuals,
         sum(millicores) over running as millicores,
@@ -74,7 +74,7 @@ totals as (
 filled as (
     select *, unnest(range(first_step, next_step)) as step_number
     from totals
-    where reals + virtuals > 0
+    where real_nodes + virtuals > 0
 )
 
 select
@@ -83,7 +83,7 @@ select
     coalesce(pool, 'unknown') as pool,
     coalesce(capacity_type, 'unknown') as capacity_type,
     kubelet_minor,
-    coalesce(reals, 0)::bigint as nodes,
+    coalesce(real_nodes, 0)::bigint as nodes,
     coalesce(ready_machines, 0)::bigint as ready_nodes,
     coalesce(virtuals, 0)::bigint as virtual_nodes,
     known_sum(millicores, no_cpu)::double / 1000 as cpu_capacity,

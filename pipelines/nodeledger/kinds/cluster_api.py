@@ -21,7 +21,10 @@ _COMMON = (
 def _as_v1beta2(document: Json) -> Json:
     """v1beta1 has the newer conditions in a block of their own, if its release has them at all."""
     if isinstance(status := document.get("status"), dict) and (newer := dig(status.pop("v1beta2", None), "conditions")):
-        status["conditions"] = newer
+        lacking = {"HealthCheckSucceeded", *_REMEDIATIONS} - {text(each.get("type")) for each in elements(newer, dict)}
+        status["conditions"] = elements(newer, dict) + [
+            c for name, c in _conditions(document).items() if name in lacking
+        ]
     return document | {"apiVersion": MACHINE.api_version(MACHINE.versions[0])}
 
 

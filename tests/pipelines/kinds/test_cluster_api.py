@@ -1,19 +1,17 @@
 """Machines and MachineDeployments, which explain the nodes of other clusters."""
 
 import json
-import os
 from pathlib import Path
 
 import msgspec
 import pytest
-import yaml
 
 import nodeledger
 from nodeledger.config import Config
 from nodeledger.kinds import KINDS
 from nodeledger.warehouse.engine import scan
 from nodeledger.warehouse.location import Warehouse
-from tests.support.apiserver import CRDS, NODES, eventually
+from tests.support.apiserver import NODES
 from tests.support.cluster_api import OUTDATED, REMEDIATED, UNHEALTHY, deployment, machine, member
 from tests.support.nodes import hour, load, put, rows
 
@@ -39,7 +37,9 @@ def test_both_versions_give_the_same_rows_and_no_bootstrap_field():
         old, new = (nodeledger.to_tables([each], kind=kind, at=hour(0))[KINDS[kind].table] for each in documents)
         assert (old.to_pylist(), "hunter2" in str(new.to_pylist())) == (new.to_pylist(), False)
     before_1_9 = machine("a", REMEDIATED) | {"apiVersion": "cluster.x-k8s.io/v1beta1"}
-    assert nodeledger.to_tables([before_1_9], kind="Machine")["machines"]["is_being_remediated"][0].as_py()
+    mixed = before_1_9 | {"status": before_1_9["status"] | machine("a", api="v1beta1")["status"]}
+    for document in (before_1_9, mixed):
+        assert nodeledger.to_tables([document], kind="Machine")["machines"]["is_being_remediated"][0].as_py()
 
 
 def test_each_cause(warehouse):
@@ -122,10 +122,9 @@ def test_a_deployment_is_a_pool_of_the_cluster_that_has_its_machines_nodes(wareh
 
 @pytest.mark.parametrize("api", ["v1beta1", "v1beta2"])
 def test_on_a_real_server(own_apiserver, warehouse, run, monkeypatch, api):
-    """NODELEDGER_CAPI_CRDS may name a file with Cluster API's own CRDs, which are not ours to ship."""
     server, kinds = own_apiserver, (KINDS["Machine"], KINDS["MachineDeployment"])
     monkeypatch.setenv("KUBECONFIG", str(server.kubeconfig))
-    machines, deployments = (_serve(server, kind, api) for kind in kinds)
+    machines, deployments = (server.define(kind, namespaced=True, version=api) for kind in kinds)
     Path("nodeledger.toml").write_text('duckdb = "none"\n[clusters.hub]\ncontext = "admin"')
     seen_with = {"a": REMEDIATED, "b": OUTDATED, "c": {}}
     server.create(deployments, deployment(3, api=api))
@@ -142,18 +141,3 @@ def test_on_a_real_server(own_apiserver, warehouse, run, monkeypatch, api):
     run(*east)
     assert sorted(rows(warehouse, CAUSES)) == [("a", "repaired"), ("b", "upgraded")]
     assert rows(warehouse, DRIFT) == [("east", "md-0", "node_count", "3", "1", None, "hub")]
-
-
-def _serve(server, kind, api):
-    if not (file := os.environ.get("NODELEDGER_CAPI_CRDS")):
-        return server.define(kind, namespaced=True, version=api)
-    [crd] = (each for each in yaml.safe_load_all(Path(file).read_text()) if each["metadata"]["name"] == kind.resource)
-    # With no controller, there is no webhook to convert versions, and the test writes the status itself.
-    [version] = (
-        each | {"storage": True, "subresources": {}} for each in crd["spec"]["versions"] if each["name"] == api
-    )
-    spec = crd["spec"] | {"versions": [version], "conversion": {"strategy": "None"}}
-    server.create(CRDS, {"metadata": {"name": kind.resource}, "spec": spec})
-    path = f"/apis/{kind.api_version(api)}/namespaces/default/{kind.plural}"
-    eventually(lambda: server._send("GET", path).status == 200)
-    return path
