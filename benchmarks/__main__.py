@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import answers, dashboard, files, history, lake, ledger, pods, prometheus, release, servers
+from benchmarks import answers, bills, dashboard, files, history, lake, ledger, pods, prometheus, release, servers
 
 CASES = {
     "dlt": files.beside_dlt,
@@ -20,6 +20,7 @@ CASES = {
     "fleet": release.fleets,
     "lake": lake.feed_and_iceberg,
     "pods": pods.large_cluster,
+    "bills": bills.large_bill,
     "dumps": files.many_dumps,
     "backfill": prometheus.ninety_days,
     "answers": answers.whole_year,

@@ -83,7 +83,7 @@ def build(folder: Path, hours: int = year.YEAR, size: int = 5_000) -> None:
             chosen = f"strftime(valid_to, '%Y-%m') = '{month}'" if month else "valid_to is null"
             store = tx.append if month else tx.set_current
             store(cursor, "pods", declared("pods", _PODS.replace("from lives,", f"from (from lives where {chosen}),")))
-        tx.set_current(cursor, "bill_charges", declared("bill_charges", _CHARGES))
+        tx.append(cursor, "bill_charges", declared("bill_charges", _CHARGES))
         lists = f"""
             select s.* replace (
                 unnest(['Event', 'Pod']) as kind, unnest([coalesce(listed, 0), 30 * object_count]) as object_count

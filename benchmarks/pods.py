@@ -124,7 +124,8 @@ def _whole(node: str, number: int, born: int) -> bytes:
         "namespace": f"squad-{app % 100}",
         "uid": str(uuid.UUID(secret[:32])),
         "creationTimestamp": created,
-        "labels": {"app": f"service-{app}", "pod-template-hash": template},
+        "labels": {"app": f"service-{app}", "team": f"team-{app % 40}", "pod-template-hash": template}
+        | {"app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/version": f"1.{app % 30}.{app % 7}"},
         "ownerReferences": [owner],
         "managedFields": [{"manager": "kubelet", "fieldsType": "FieldsV1", "fieldsV1": _MANAGED}],
     }

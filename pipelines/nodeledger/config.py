@@ -17,7 +17,7 @@ from nodeledger.flatten.policy import KeyLists
 from nodeledger.flatten.rules import Rule as Rule
 from nodeledger.flatten.rules import built_in_rules
 from nodeledger.kind import Kind
-from nodeledger.kinds import PRIMARY, default_kinds
+from nodeledger.kinds import KINDS, PRIMARY, default_kinds
 from nodeledger.registry import Registry, registry_of
 from nodeledger.times import parse_age
 
@@ -58,6 +58,14 @@ class Iceberg(Struct, frozen=True):
         return f"Iceberg(namespace={self.namespace!r}, ...)"
 
 
+class CostWeights(Struct, frozen=True):
+    """How a node's cost is divided among its resources. On a node with no GPUs, the third is left out."""
+
+    cpu: Annotated[float, Meta(ge=0, le=1e6)] = 1
+    memory: Annotated[float, Meta(ge=0, le=1e6)] = 1
+    gpu: Annotated[float, Meta(ge=0, le=1e6)] = 8
+
+
 class Config(Struct, frozen=True, dict=True):
     """Every setting, with its default. docs/configuration.md explains them."""
 
@@ -96,10 +104,12 @@ class Config(Struct, frozen=True, dict=True):
     iceberg: Iceberg | None = None
     custom_kinds: list[CustomKind] = field(default_factory=list)
     sql_dir: str | None = None
+    cost_weights: CostWeights = CostWeights()
 
     @property
     def collected_kinds(self) -> list[str]:
-        return list(dict.fromkeys([*self.kinds, *self.extra_kinds, *(kind.name for kind in self.custom_kinds)]))
+        along = (kind.name for kind in KINDS.values() if kind.comes_with in self.extra_kinds)
+        return list(dict.fromkeys([*self.kinds, *along, *self.extra_kinds, *(kind.name for kind in self.custom_kinds)]))
 
     @property
     def collected(self) -> list[Kind]:
@@ -162,6 +172,7 @@ def _parse(data: dict[str, Any], folder: Path) -> Config:
         _refuse_unknown(kind, CustomKind, " in [[custom_kinds]]")
         for name, column in columns.items() if isinstance(columns := dig(kind, "columns"), dict) else ():
             _refuse_unknown(column, CustomColumn, f" in the column {name} of [[custom_kinds]]")
+    _refuse_unknown(data.get("cost_weights"), CostWeights, " in cost_weights")
     for key in ("duckdb_path", "prices", "sql_dir"):
         _anchor(data, key, folder)
     config = msgspec.convert(data, Config)
@@ -170,6 +181,8 @@ def _parse(data: dict[str, Any], folder: Path) -> Config:
             raise UsageError(f'unknown kind "{kind}". {suggest(kind, config.registry.kinds)}')
     if PRIMARY.name not in config.collected_kinds:
         raise UsageError(f'kinds must include "{PRIMARY.name}".')
+    if not config.cost_weights.cpu + config.cost_weights.memory:
+        raise UsageError("in cost_weights, cpu or memory must be above 0, since most nodes have nothing else.")
     if config.prices is True:
         raise UsageError('prices is the name of a file, such as "prices.csv", or false to drop the stored ones.')
     if config.stale_after is not None:

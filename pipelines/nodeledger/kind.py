@@ -44,6 +44,8 @@ class Kind:
 
     is_default: bool = True
     """Whether it is collected when the config does not name it."""
+    comes_with: str = ""
+    """A kind that brings this one along when `extra_kinds` names it."""
     is_primary: bool = False
     """Its list is the observation of a cluster: it is read first, and a cluster fails or is fresh with it."""
     is_denial_expected: bool = False

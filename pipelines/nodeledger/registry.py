@@ -19,7 +19,7 @@ class Registry:
         self.history, self.append_only = self._with_role("history"), self._with_role("append_only")
         self.of_kinds = self._with_role("history", "append_only")
         """The tables that snapshots fill."""
-        self.public = self._with_role("history", "append_only", "ledger", "plain")
+        self.public = self._with_role("history", "append_only", "ledger", "dated", "plain")
 
     def _with_role(self, *roles: str) -> dict[str, Table]:
         return {name: table for name, table in self.tables.items() if table.role in roles}

@@ -38,7 +38,7 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True):
     keys: Literal["labels", "annotations", "nodeSelector"] | None = None
     """Which ignore and redact lists apply to this map."""
     fill: str | None = None
-    """SQL over a row that was stored before the column existed, for a column that has no path and is not derived."""
+    """SQL over a row that was stored before the column existed, for a column that `extra` and the rules cannot give."""
 
     @property
     def sql_type(self) -> str:
@@ -49,7 +49,8 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     doc: str
     columns: tuple[Column, ...]
-    role: Literal["history", "append_only", "ledger", "plain", "cache"] = "history"
+    role: Literal["history", "append_only", "ledger", "dated", "plain", "cache"] = "history"
+    """A dated table has no history, and a file for each month of its `starts_at`."""
     root: str | None = None
     """The table with one row per object that this table's rows belong to. A root names itself."""
     source: str = ""
@@ -80,7 +81,7 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def is_appended(self) -> bool:
         """Its rows have one time and never end, so its current file is empty."""
-        return self.role in ("append_only", "ledger")
+        return self.role in ("append_only", "ledger", "dated")
 
     @property
     def start_column(self) -> str:
@@ -89,7 +90,7 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def end_column(self) -> str:
         """The time that its files, other than the current one, are divided by."""
-        return {"append_only": "seen_at", "ledger": "taken_at"}.get(self.role, "valid_to")
+        return {"append_only": "seen_at", "ledger": "taken_at", "dated": "starts_at"}.get(self.role, "valid_to")
 
     @property
     def version_key(self) -> list[str]:

@@ -2,7 +2,7 @@
 -- hours, so add them up and then divide. They are NULL where pods are not known.
 --
 -- grain: day cluster node_uid counted_from
--- inputs: Node Pod
+-- inputs: Node Pod Namespace
 -- time: day
 select
     day, cluster, node_uid, node_name, provider, region, zone, pool, instance_type, capacity_type, instance_id,

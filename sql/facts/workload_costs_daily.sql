@@ -1,8 +1,8 @@
--- One row per UTC day, pool, capacity type, workload, currency and source: the workload's part of what the nodes cost.
--- The rows add up to those of node_costs_daily. workload_costs_between(start, stop) has the same for each node.
+-- One row per UTC day, pool, capacity type, workload, set of labels, currency and source: the workload's part of what the
+-- nodes cost. The rows add up to those of node_costs_daily. workload_costs_between(start, stop) has the same for each node.
 --
--- grain: day cluster pool capacity_type namespace workload_kind workload currency source
--- inputs: Node Pod bill_charges prices
+-- grain: day cluster pool capacity_type namespace workload_kind workload pod_labels namespace_labels currency source
+-- inputs: Node Pod Namespace bill_charges prices
 -- time: day
 --
 -- namespace: The pods' namespace; (idle) for what no pod requested, and (unknown) for the time in which pods are not known.
@@ -14,7 +14,7 @@
 -- source: billed, estimated or unknown.
 -- unpriced_hours: The hours that cost leaves out.
 select
-    day, cluster, pool, capacity_type, namespace, workload_kind, workload, currency, source,
+    day, cluster, pool, capacity_type, namespace, workload_kind, workload, pod_labels, namespace_labels, currency, source,
     round(sum(hours), 9) as hours,
     round(sum(cost), 9) as cost,
     round(sum(unpriced_hours), 9) as unpriced_hours,

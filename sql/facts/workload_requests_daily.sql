@@ -1,15 +1,15 @@
--- One row per UTC day, pool, capacity type and workload with what its pods requested, and one with no workload, which
--- has what the machines offered. The amounts are as in utilisation_daily.
+-- One row per UTC day, pool, capacity type, workload and set of labels with what its pods requested, and one with no
+-- workload, which has what the machines offered. The amounts are as in utilisation_daily.
 --
--- grain: day cluster pool capacity_type namespace workload_kind workload
--- inputs: Node Pod
+-- grain: day cluster pool capacity_type namespace workload_kind workload pod_labels namespace_labels
+-- inputs: Node Pod Namespace
 -- time: day
 --
 -- namespace: The pods' namespace. NULL in the machines' own row.
 -- workload_kind: What controls the pods. NULL in the machines' own row.
 -- workload: Its name. NULL in the machines' own row.
 select
-    day, cluster, pool, capacity_type, namespace, workload_kind, workload,
+    day, cluster, pool, capacity_type, namespace, workload_kind, workload, pod_labels, namespace_labels,
     min(counted_from) as counted_from,
     max(surely_until) as surely_until,
     max(possibly_until) as possibly_until,

@@ -1,5 +1,5 @@
 -- For each of node_spans that is a machine's, a row with no namespace, which has what pods could request there, and one
--- row per workload, which has what it requested. Both are amounts times the hours in which pods are known.
+-- row per workload and set of labels, which has what it requested. Both are amounts times the hours in which pods are known.
 --
 -- GPUs are as the scheduler counts them, so a time slice is one.
 create macro node_requests(start, stop) as table
@@ -34,7 +34,7 @@ pod_days as (
 
 requested as (
     select
-        span, namespace, workload_kind, workload,
+        span, namespace, workload_kind, workload, pod_labels, namespace_labels,
         sum(cpu_request * held) as cpu_requested_hours,
         sum(memory_request_bytes / 2 ** 30 * held) as memory_requested_gib_hours,
         sum(coalesce(cards * slices_per_card, gpu_request) * held) as gpu_requested_hours

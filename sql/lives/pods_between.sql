@@ -1,14 +1,19 @@
--- The versions of pods that touch start to stop, with what they requested. `cards` is as cards_requested.
+-- The versions of pods that touch start to stop, with what they requested. They are cut where their namespace's labels
+-- changed. `cards` is as cards_requested.
 create macro pods_between(start, stop) as table
-with touching as not materialized (
+with versions as not materialized (
     select
         cluster, node_name, coalesce(columns(['namespace', 'workload_kind', 'workload']), 'unknown'),
-        cpu_request, memory_request_bytes, gpu_request, extra, valid_from, valid_to
+        cpu_request, memory_request_bytes, gpu_request, labels as pod_labels, extra, valid_from, valid_to
     from pods_history
     where valid_from <= stop and (valid_to is null or valid_to > start)
+),
+
+cut as not materialized (
+    from labelled('versions', start, stop)
 )
 
 -- Few pods have GPUs, and the others' JSON need not be read.
-select * exclude (extra), null::double as cards from touching where coalesce(gpu_request, 0) = 0
+select * exclude (extra), null::double as cards from cut where coalesce(gpu_request, 0) = 0
 union all
-select * exclude (extra), cards_requested(extra) from touching where gpu_request <> 0
+select * exclude (extra), cards_requested(extra) from cut where gpu_request <> 0

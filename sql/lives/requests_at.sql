@@ -17,7 +17,7 @@ select * exclude (gpu_count) from capacity
 union all by name
 select
     capacity.* exclude (gpu_count, cpu_allocatable_hours, memory_allocatable_gib_hours, gpu_allocatable_hours),
-    namespace, workload_kind, workload,
+    namespace, workload_kind, workload, pod_labels, namespace_labels,
     cpu_request as cpu_requested_hours,
     memory_request_bytes / 2 ** 30 as memory_requested_gib_hours,
     coalesce(cards * gpu_allocatable_hours / nullif(gpu_count, 0), gpu_request) as gpu_requested_hours

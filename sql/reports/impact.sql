@@ -1,7 +1,7 @@
 -- Which workloads were on the nodes that went bad or went away?
 --
 -- range: 7d
--- needs: Pod
+-- needs: Pod Namespace(namespace_labels)
 -- has: node_name
 -- shows: cluster
 -- day: utc_day(observed_at)
@@ -65,19 +65,28 @@ chosen as materialized (
 
 -- A name is reused, so pods that ended as the node came, or came as it went, were another's.
 hurt as (
-    select c.*, p.uid as pod_uid, p.namespace, p.workload_kind, p.workload
+    select c.*, p.uid as pod_uid, p.namespace, p.workload_kind, p.workload, p.labels as pod_labels, n.labels as namespace_labels
     from (from chosen where is_known) as c
     join pods_history as p using (cluster, node_name)
+    -- The namespace as it was when the pod was last known to be there.
+    left join (from namespaces_history where $is_of_workloads) as n
+        on n.cluster = p.cluster and n.name = p.namespace
+        and n.valid_from <= greatest(p.valid_from, since - to_microseconds((event = 'departure')::int))
+        and coalesce(n.valid_to, 'infinity') > greatest(p.valid_from, since - to_microseconds((event = 'departure')::int))
     where (p.valid_from < observed_at or (event = 'incident' and p.valid_from = observed_at))
         and (p.valid_to is null or (p.valid_to >= since and p.valid_to > first_seen_at))
+    -- A pod whose labels changed meanwhile counts as it first was.
+    qualify row_number() over (partition by c.cluster, c.node_uid, observed_at, event, cause, p.uid order by p.valid_from) = 1
     union all by name
     from chosen
     where not is_known
 ),
 
 listed as (
+    select $workload_labels *
     from hurt
-    where $match is null or contains(lower(concat_ws(' ', node_name, place, cause, namespace, workload)), lower($match))
+    where $is_wanted_workload
+        and ($match is null or contains(lower(concat_ws(' ', node_name, place, cause, namespace, workload)), lower($match)))
 ),
 
 counted as materialized (
@@ -92,7 +101,7 @@ counted as materialized (
 ),
 
 sizes as (
-    select cluster, namespace, workload_kind, workload, first_since, count(*) as pods_before
+    select cluster, namespace, workload_kind, workload, first_since, count(distinct uid) as pods_before
     from (select distinct cluster, namespace, workload_kind, workload, first_since from counted)
     join pods_history using (cluster, namespace, workload_kind, workload)
     where valid_from < first_since and (valid_to is null or valid_to >= first_since)

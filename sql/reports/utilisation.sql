@@ -7,7 +7,7 @@
 -- day: day
 -- by: cluster pool
 -- sources: utilisation_daily workload_requests_daily node_requests
--- needs: Pod
+-- needs: Pod Namespace(namespace_labels)
 -- note: These are requests, not usage. Each is an average over the time in which pods were collected, which takes extra_kinds = ["Pod"].
 with periods as materialized (
     select cluster, greatest(known_from, first_ok_at) as first_at, least(known_to, last_ok_at, $stop) as last_at
@@ -39,16 +39,16 @@ instants as (
 ),
 
 chosen as (
-    select $calendar *, share_of_hours(counted_from, surely_until, possibly_until, scope_from, scope_to) as in_scope,
+    select $calendar $workload_labels *, share_of_hours(counted_from, surely_until, possibly_until, scope_from, scope_to) as in_scope,
         in_scope / cluster_hours as weight
     from (
-        from (from $source union all by name (select null::varchar as namespace, namespace as workload_kind, namespace as workload limit 0))
+        from $workload_source
         left join known using (cluster, day)
         union all by name
         select *, case when is_known then 1 end as cluster_hours from requests_at('instants', $stop)
     )
     $join_scope
-    where in_scope > 0
+    where in_scope > 0 and (namespace is null or $is_wanted_workload)
 ),
 
 -- A row with no namespace is the machines' own. Where their pods are not known, it has no figures.

@@ -1,6 +1,6 @@
 -- One row per GPU machine and period from start to stop in which the use of its cards stayed the same: since, until,
 -- `total` physical cards, and how many of those were allocated, idle, broken, cordoned, starting and unknown.
--- `total` is NULL if they were never counted.
+-- `total` is NULL if they were never counted. A request in the scheduler's units is cards_per_request of a card.
 create macro gpu_uses(start, stop) as table
 with offers_of_nodes as materialized (
     -- A new machine shows its cards only once its driver runs.
@@ -88,6 +88,7 @@ divided as (
     select
         cluster, node_uid, since, until,
         offer.physical as total,
+        least(total / nullif(offer.advertised, 0), 1) as cards_per_request,
         case when booted = 0 then total else 0 end as starting,
         case when booted > 0 and watched = 0 then total else 0 end as unwatched,
         case
@@ -104,7 +105,7 @@ divided as (
         end as is_use_known,
         case
             when is_use_known and offer.status <> 'not_ready'
-                then least(cards + coalesce(requested * least(total / nullif(offer.advertised, 0), 1), 0), working)
+                then least(cards + coalesce(requested * cards_per_request, 0), working)
             else 0
         end as allocated,
         case when offer.unschedulable or expected > 0 then working - allocated else 0 end as cordoned,
@@ -112,6 +113,6 @@ divided as (
     from levels
 )
 
-select cluster, node_uid, since, until, total, allocated, idle, broken, cordoned, starting,
+select cluster, node_uid, since, until, total, cards_per_request, allocated, idle, broken, cordoned, starting,
     total - allocated - idle - broken - cordoned - starting as "unknown"
 from divided

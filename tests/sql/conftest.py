@@ -1,8 +1,11 @@
+import warnings
 from functools import partial
 
 import pytest
 
+import nodeledger
 from nodeledger.config import Config
+from nodeledger.errors import IncompleteAnswerWarning
 from tests.support.nodes import load
 from tests.support.views import answers
 
@@ -14,6 +17,17 @@ def recorded(request, tmp_path_factory):
     request.module.record(folder)
     load(folder, Config(duckdb="none", **getattr(request.module, "SETTINGS", {})))
     return folder
+
+
+@pytest.fixture
+def figures(recorded):
+    """Some columns of a report's rows."""
+
+    def rows(name, columns, warehouse=recorded, **options):
+        with warnings.catch_warnings(action="ignore", category=IncompleteAnswerWarning):
+            return nodeledger.report(name, warehouse, **options).select(*columns.split()).fetchall()
+
+    return rows
 
 
 @pytest.fixture

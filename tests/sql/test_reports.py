@@ -62,6 +62,9 @@ def report(run):
 ANSWERS = [
     ("attention", "cluster node_name finding", [("us", "g", "gpus_not_allocatable")]),
     ("attention --match READY", "cluster", []),
+    ("bill", "part", []),
+    ("savings", "cost", []),
+    ("commitments --cluster eu", "commitment_id nodes_100", [(None, None)]),
     ("churn", "day added removed interrupted", [("2026-01-02", 1, 0, 0), ("2026-01-03", 0, 1, 1)]),
     ("clusters", "cluster nodes virtual_nodes error", [("eu", 2, 1, None), (ODD, 0, 0, None), ("us", 1, 0, None)]),
     ("departures", "day cluster cause nodes", [("2026-01-03", "us", "interrupted", 1)]),
@@ -153,7 +156,8 @@ def test_a_report_groups_by_a_tag_and_its_sql_gives_the_same_rows(run, cli, reco
     results = run(*flags, "-o", "json"), cli("sql", shown, "-o", "json", "--warehouse", recorded)
     ours, theirs = ([row | {"age": 0, "hours": 0} for row in json.loads(result.stdout)] for result in results)
     assert ours == theirs
-    assert "shop" in {row["tag_team"] for row in ours} or name == "suspects"  # Two nodes prove nothing.
+    # Two nodes prove nothing, and there is no bill.
+    assert "shop" in {row["tag_team"] for row in ours} or name in ("suspects", "bill", "savings")
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def charge(resource, start, end, cost, **columns):
 def save_bill(path, charges):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     with open(path, "w", newline="") as file:
-        writer = csv.DictWriter(file, charge("", 0, 1, 0))
+        writer = csv.DictWriter(file, {name: None for each in (charge("", 0, 1, 0), *charges) for name in each})
         writer.writeheader()
         writer.writerows(charges)
     return Path(path)

@@ -29,6 +29,11 @@ def put_pods(warehouse, cluster, at, pods):
     put(warehouse, cluster, at, [json.loads(bytes(document)) for document in kept if document], kind="Pod")
 
 
+def namespace(name, **labels):
+    metadata = {"name": name, "uid": f"uid-{name}", "labels": labels}
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+
+
 def device(name, **attributes):
     return {"name": name, "attributes": {key: {"string": value} for key, value in attributes.items()}}
 

@@ -12,4 +12,5 @@ MachineDeployment: {group: "cluster.x-k8s.io", resource: machinedeployments, def
 Event: {group: "", resource: events, default: true}
 ResourceSlice: {group: "resource.k8s.io", resource: resourceslices, default: true}
 ResourceClaim: {group: "resource.k8s.io", resource: resourceclaims, default: true}
+Namespace: {group: "", resource: namespaces, default: false, comesWith: Pod}
 Pod: {group: "", resource: pods, default: false}

@@ -11,6 +11,7 @@ from nodeledger.analytics.request import Options, read_options
 from nodeledger.analytics.selection import Selection
 from nodeledger.analytics.unobserved import Span, doubts, histories_in
 from nodeledger.analytics.user_sql import kinds_read, of_chosen_clusters, relations_read
+from nodeledger.analytics.workload_labels import check_namespaces
 from nodeledger.times import parse_age, rfc3339
 
 
@@ -63,8 +64,8 @@ def prepare_report(reader: Reader, name: str, options: Options) -> Answer:
     if query.start and query.stop and query.start < query.stop:
         start, stop = (rfc3339(time.replace(microsecond=0)) for time in (query.start, query.stop))
         notes.insert(0, f"From {start} to {stop}.")
-    warnings = list(check_labels(reader, query.grouping))
-    asked = [*query.by, request.component or ""]
+    warnings = [*check_labels(reader, query.grouping), *check_namespaces(reader, request.share_namespaces)]
+    asked = report.asked(query.grouping, request)
     exempt = {cluster for (cluster,) in reader.query(report.unless).fetchall()} if report.unless else set()
     tables = histories_in(reader, read) - report.tables_spared(asked)
     last_observed = [c.last_ok_at for c in selection.clusters if c.last_ok_at and c.state != "retired"]
@@ -80,10 +81,12 @@ def prepare_report(reader: Reader, name: str, options: Options) -> Answer:
         exempt=exempt,
         by_label=bool(request.labels),
     )
-    for cluster, why in reader.query(report.unknown).fetchall() if report.unknown else ():
+    unknown: dict[str, list[str]] = {}
+    for cluster, why in sorted(reader.query(report.unknown).fetchall()) if report.unknown else ():
         if cluster in selection.names:
-            found.warnings.append(f"{why}: {cluster}")
+            unknown.setdefault(why, []).append(cluster)
             found.untold.setdefault(cluster, why)
+    found.warnings.extend(f"{why}: {', '.join(names)}" for why, names in unknown.items())
     return Answer(report, query, selection.names, notes, [*warnings, *found.warnings], found.untold, found.gaps, [], [])
 
 

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.selection import Selection
 from nodeledger.analytics.vocabulary import CALENDAR, NODE_COLUMNS, listed
+from nodeledger.analytics.workload_labels import Label, WorkloadLabels
 from nodeledger.errors import NodeledgerError, UsageError, choices, suggest
 from nodeledger.warehouse.engine import literal
 
-LABEL = "label:"
+T = TypeVar("T")
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Grouping:
     labels: dict[str, str] = field(default_factory=dict)
     """The columns that hold a tag or a label, each with its key."""
     wanted_labels: dict[str, set[str]] = field(default_factory=dict)
+    of_workloads: WorkloadLabels = field(default_factory=WorkloadLabels)
 
     @property
     def times(self) -> list[str]:
@@ -33,30 +36,37 @@ class Grouping:
 
 
 def group(
-    report: str, columns: Sequence[str], selection: Selection, by: Iterable[str], labels: Iterable[str] | None
+    report: str, columns: Sequence[str], selection: Selection, by: Iterable[str], filters: Mapping[str, Iterable[str]]
 ) -> Grouping:
-    """`labels` is None for a report that is not over nodes."""
+    """`filters` has the values of each of --label, --pod-label and --namespace-label that the report takes."""
     grouping = Grouping()
     for word in (word.strip() for words in by for word in words.split(",")):
         key = word if word in selection.tag_keys else word.removeprefix("tag:").removeprefix("tag_")
+        sort, _, label = word.partition(":")
         if word in columns:
             name = word
         elif key in selection.tag_keys:
-            name = _column("tag_", key, grouping.tags)
-        elif word.startswith(LABEL) and word != LABEL and labels is not None:
-            name = _column("label_", word.removeprefix(LABEL), grouping.labels)
+            name = _column("tag_", key, key, grouping.tags)
+        elif label and sort == "label" and sort in filters:
+            name = _column("label_", label, label, grouping.labels)
+        elif label and sort in filters:
+            owner = sort.removesuffix("-label")
+            name = _column(f"{owner}_label_", label, Label(owner, label), grouping.of_workloads.columns)
         elif word in CALENDAR:
             raise UsageError(f"The report {report} is not about a range of time, so it cannot be by {word}.")
         else:
-            known = [*columns, *selection.tag_keys, *([] if labels is None else [f"{LABEL}KEY"])]
+            known = [*columns, *selection.tag_keys, *(f"{sort}:KEY" for sort in filters)]
             raise UsageError(f'The report {report} has no tag or column "{word}" to group by. {choices(word, known)}')
         if name not in grouping.columns:
             grouping.columns.append(name)
-    for label in labels or ():
-        key, equals, value = label.partition("=")
+    for sort, pair in ((sort, pair) for sort, pairs in filters.items() for pair in pairs):
+        key, equals, value = pair.partition("=")
         if not (key and equals):
-            raise UsageError(f'--label takes KEY=VALUE, not "{label}".')
-        grouping.wanted_labels.setdefault(key, set()).add(value)
+            raise UsageError(f'--{sort} takes KEY=VALUE, not "{pair}".')
+        if sort == "label":
+            grouping.wanted_labels.setdefault(key, set()).add(value)
+        else:
+            grouping.of_workloads.wanted.setdefault(Label(sort.removesuffix("-label"), key), set()).add(value)
     return grouping
 
 
@@ -74,6 +84,7 @@ def check_labels(reader: Reader, grouping: Grouping) -> Iterator[str]:
         if grouping.wanted_labels.get(key, set()) - {"unknown"}:
             raise NodeledgerError(message)
         yield message
+    yield from grouping.of_workloads.check(reader)
 
 
 def selected(source: str, columns: Mapping[str, str]) -> str:
@@ -91,8 +102,8 @@ def _value(source: str, key: str) -> str:
     return f"coalesce({source}[{literal(key)}], 'unknown')"
 
 
-def _column(prefix: str, key: str, taken: dict[str, str]) -> str:
+def _column(prefix: str, key: str, meaning: T, taken: dict[str, T]) -> str:
     name = prefix + re.sub(r"[^a-z0-9]", "_", key.lower())
-    while taken.setdefault(name, key) != key:
+    while taken.setdefault(name, meaning) != meaning:
         name += "_"
     return name

@@ -13,6 +13,8 @@ options whose placeholders it has:
     $node_columns                   over a row of `nodes`: a map of all the columns that --by may name
     $unpacked                       the fields of `attributes`, as items of a select list
     $source                         the rows of one of the header's `sources` in the range
+    $workload_labels,               over a row with a namespace and the two maps of labels: those to group by, as items
+    $is_wanted_workload             of a select list, and whether --pod-label and --namespace-label let it through
     $start, $stop, $step, $at       --from, --to, --step, --at
     $match, $below, $component      the options of those names, or NULL
     $affected                       the bounds of --affected, as a list of {branch, bound, signs}
@@ -49,7 +51,12 @@ _PLACEHOLDERS = {name: name for name in ("start", "stop", "step", "at", "match",
     "month": "start",
     "labels": "attributes",
     "count": "count",
+    "pod_labels": "workload_labels",
+    "namespace_labels": "workload_labels",
+    "share_idle": "share_idle",
+    "share_namespaces": "share_namespaces",
 }
+_FILTERS = ("labels", "pod_labels", "namespace_labels")
 COMPONENTS = ("kubelet", "kernel", "runtime", "os", "node_image")
 _MOST_POINTS = 100_000
 
@@ -60,7 +67,7 @@ class Report:
     question: str
     sql: str
     range: str = "0s"
-    """How far back it looks by default, or `all`."""
+    """How far back it looks by default, or `all`, or `bills` for the time that the stored bills cover."""
     recalls: str = ""
     """How much of the history a report of the latest known state reads."""
     has: str = ""
@@ -86,8 +93,8 @@ class Report:
     note: str = ""
     """What the answer cannot say."""
     needs: str = ""
-    """The kinds that it reads beside nodes. `A|B` is either, and `A(x,y)` is needed only where --by or
-    --component is x or y. `images` is the nodes' lists of images, which `images|Pod` adds any pods to."""
+    """The kinds that it reads beside nodes. `A|B` is either, and `A(x,y)` is needed only where x or y
+    is among what is `asked`. `images` is the nodes' lists of images, which `images|Pod` adds any pods to."""
     unless: str = ""
     """A query for the clusters that it can tell without those kinds."""
     gaps: str = "warned"
@@ -124,6 +131,19 @@ class Report:
             return []
         of_nodes = NODE_COLUMNS if "--label" in self.flags else ()
         return ["cluster", *of_nodes, *(CALENDAR if self.day else ()), *self.groups.split()]
+
+    def own_groups(self, grouping: Grouping) -> list[str]:
+        """Those of the columns to group by that are no cluster's or node's."""
+        return [name for name in grouping.columns if name in (*self.groups.split(), *grouping.of_workloads.columns)]
+
+    def is_of_workloads(self, grouping: Grouping) -> bool:
+        """Whether it must tell the workloads on a node apart."""
+        return bool(self.own_groups(grouping) or grouping.of_workloads.wanted)
+
+    def asked(self, grouping: Grouping, request: Request) -> list[str]:
+        """The words that decide which kinds it needs."""
+        of_workloads = ["workloads", *grouping.of_workloads.maps] * self.is_of_workloads(grouping)
+        return [*grouping.columns, request.component or "", *of_workloads]
 
     def kinds_needed(self, asked: list[str]) -> list[list[str]]:
         """Each list holds kinds of which one must have been collected."""
@@ -241,8 +261,8 @@ def build(report: Report, selection: Selection, request: Request) -> Query:
     if is_past := is_about_the_past(report, request):
         selection.narrow(start, stop)
 
-    labels = request.labels if "--label" in report.flags else None
-    grouping = group(report.name, report.columns, selection, request.by or report.by.split(), labels)
+    filters = {flag[2:]: getattr(request, field) for field in _FILTERS if (flag := flag_of(field)) in report.flags}
+    grouping = group(report.name, report.columns, selection, request.by or report.by.split(), filters)
     if report.trend and "day" in report.has.split():  # Its rows are by time, and by day unless another is asked for.
         times = grouping.times or ["day"]
         grouping.columns = [*times, *(name for name in grouping.columns if name not in times)]
@@ -253,7 +273,7 @@ def build(report: Report, selection: Selection, request: Request) -> Query:
     own = [*report.has.split(), *report.shows.split()]
     source, attributes = _source(report, grouping, own)
     sql = _counted(report) if request.count else report.sql
-    sql = _with_scopes(sql.replace("$source", source), is_by_node=bool(attributes or grouping.wanted_labels))
+    sql = _with_scopes(sql, is_by_node=bool(attributes or grouping.wanted_labels)).replace("$source", source)
     return replace(query, sql=Template(sql).substitute(_values(report, selection, request, query, attributes)))
 
 
@@ -263,7 +283,7 @@ def _source(report: Report, grouping: Grouping, own: list[str]) -> tuple[str, di
     if not report.sources:
         return "", attributes
     by_node, by_group, by_both = report.sources.split()
-    if set(report.groups.split()).isdisjoint(grouping.columns):
+    if not report.is_of_workloads(grouping):
         macro = f"{by_node}_within"
     elif grouping.wanted_labels or grouping.attributes(facts()[by_group].grain.split()):
         macro = by_both
@@ -286,7 +306,7 @@ def _values(
 ) -> dict[str, str]:
     grouping, latest_known = query.grouping, f"timestamptz {literal(END_OF_TIME)}"
     fields = ", ".join(f"{name}: coalesce({value}, 'unknown')" for name, value in attributes.items())
-    own_groups, is_wanted = report.groups.split(), condition("labels", grouping.wanted_labels)
+    own_groups, is_wanted = report.own_groups(grouping), condition("labels", grouping.wanted_labels)
     every_column = {"cluster": "cluster"} | NODE_COLUMNS
     values = {
         "clusters": selection.as_sql(),
@@ -309,14 +329,22 @@ def _values(
         "step": f"interval '{query.step.total_seconds():f} seconds'".replace(".000000", ""),
         "at": timestamp(request.at) if request.at else literal(END_OF_TIME),
         "affected": bounds_list(request.affected),
+        "workload_labels": grouping.of_workloads.selected(),
+        "is_wanted_workload": grouping.of_workloads.condition(),
+        "share_namespaces": f"[{', '.join(map(literal, request.share_namespaces))}]",
     }
     switches = {
         "is_at": request.at,
         "is_to_the_end": not (request.at or request.stop or request.month),
         "is_by_time": grouping.times,
+        "is_by_time_alone": grouping.times == grouping.columns,
         "is_by_label": grouping.wanted_labels,
         "is_by_node": attributes or grouping.wanted_labels,
-        "is_by_own": set(own_groups) & set(grouping.columns),
+        "is_by_own": own_groups,
+        "is_of_workloads": report.is_of_workloads(grouping),
+        "is_sharing": report.is_of_workloads(grouping) and (request.share_idle or request.share_namespaces),
+        "share_idle": request.share_idle,
+        "is_narrowed": selection.globs or selection.wanted_tags,
     }
     values |= {name: str(bool(value)).lower() for name, value in switches.items()}
     values |= {"earliest": values["start"], "latest": values["stop"]}
@@ -334,6 +362,13 @@ def _range(report: Report, selection: Selection, request: Request) -> tuple[date
     if request.month:  # A range has both its ends, and the next month's first instant is not this month's.
         end = (request.month + timedelta(days=31)).replace(day=1) - timedelta.resolution
         return request.month, min(end, max(now(), request.month))
+    if report.range == "bills":
+        [(first, last)] = selection.reader.query(statement("commands/bills/range")).fetchall()
+        if first and not (request.start or request.stop):
+            return first, last
+        if first and request.stop and not request.start:
+            return min(first, request.stop), request.stop
+        report = replace(report, range="30d")
     # With no time given, a record that has stopped still shows its last days.
     stop = request.stop or (max(now(), request.start) if request.start else _last_snapshot(report, selection, request))
     if request.start:

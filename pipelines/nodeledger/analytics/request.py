@@ -17,6 +17,8 @@ class Request:
     clusters: Sequence[str] = ()
     tags: Sequence[str] = ()
     labels: Sequence[str] = ()
+    pod_labels: Sequence[str] = ()
+    namespace_labels: Sequence[str] = ()
     by: Sequence[str] = ()
     start: datetime | None = None
     stop: datetime | None = None
@@ -28,6 +30,8 @@ class Request:
     affected: Sequence[str] = ()
     month: datetime | None = None
     count: bool = False
+    share_idle: bool = False
+    share_namespaces: Sequence[str] = ()
 
     def has(self, field: str) -> bool:
         return getattr(self, field) not in (None, (), [], False)
@@ -72,6 +76,8 @@ OPTIONS: dict[str, tuple[str, Callable[[object], Any], bool]] = {
     "clusters": ("cluster", _text, True),
     "tags": ("tag", _text, True),
     "labels": ("label", _text, True),
+    "pod_labels": ("pod-label", _text, True),
+    "namespace_labels": ("namespace-label", _text, True),
     "by": ("by", _text, True),
     "start": ("from", _time, False),
     "stop": ("to", _time, False),
@@ -83,8 +89,11 @@ OPTIONS: dict[str, tuple[str, Callable[[object], Any], bool]] = {
     "component": ("component", _text, False),
     "affected": ("affected", _text, True),
     "count": ("count", _switch, False),
+    "share_idle": ("share-idle", _switch, False),
+    "share_namespaces": ("share-namespace", _text, True),
 }
-_FIELDS = {name: field for field, (flag, *_) in OPTIONS.items() for name in (field, flag)} | {"from_": "start"}
+_FIELDS = {name: field for field, (flag, *_) in OPTIONS.items() for name in (field, flag, flag.replace("-", "_"))}
+_FIELDS["from_"] = "start"
 
 
 def flag_of(field: str) -> str:
@@ -100,7 +109,7 @@ def read_options(options: Options) -> Request:
     for key, value in options.items():
         if key not in _FIELDS:
             raise UsageError(f'There is no option "{key}". {choices(key, (flag for flag, *_ in OPTIONS.values()))}')
-        given.setdefault(_FIELDS[key], []).extend(_listed(value, is_pairs=_FIELDS[key] in ("tags", "labels")))
+        given.setdefault(_FIELDS[key], []).extend(_listed(value, is_pairs=_FIELDS[key].endswith(("tags", "labels"))))
     fields: dict[str, Any] = {}
     for field, values in given.items():
         _, read, repeats = OPTIONS[field]

@@ -15,14 +15,15 @@ def import_bill(paths: tuple[str, ...], replace: bool, dry_run: bool) -> None:
     """Load a cloud bill, to give nodes their cost.
 
     Each PATH is a FOCUS export (CSV, gzipped CSV or Parquet), or a folder of them. They replace the stored charges of
-    the instances and times that they hold, and their corrections are added. Give all the parts of an export in one
-    command. If any file is rejected, nothing changes.
+    the instances and times that they hold, and their corrections are added. Other rows are kept as totals by
+    sub-account, service and day. Give all the parts of an export in one command.
+    If any file is rejected, nothing changes.
 
     \b
     Examples:
       nodeledger import-bill focus-2026-03.csv.gz
       nodeledger import-bill exports/billing_period=2026-03/
-      nodeledger report cost --by pool
+      nodeledger report bill --month 2026-03
     """
     from nodeledger.extract.api.outcomes import some
     from nodeledger.jobs import bills

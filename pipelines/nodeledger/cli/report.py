@@ -30,11 +30,25 @@ from nodeledger.errors import UsageError
     help="Only the nodes that had this label at the time. Can be repeated.",
 )
 @click.option(
+    "--pod-label",
+    "pod_labels",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Only the pods that had this label at the time. Can be repeated.",
+)
+@click.option(
+    "--namespace-label",
+    "namespace_labels",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Only the pods whose namespace had this label at the time. Can be repeated.",
+)
+@click.option(
     "--by",
     metavar="KEY",
     multiple=True,
-    help="Group by a tag, by label:KEY, by a column such as pool or kernel_version, or by day, week or month. "
-    "Can be repeated.",
+    help="Group by a tag, by label:KEY, pod-label:KEY or namespace-label:KEY, by a column such as pool or "
+    "kernel_version, or by day, week or month. Can be repeated.",
 )
 @click.option("--from", "start", type=TIME, help="The start of the range. [default: depends on the report]")
 @click.option(
@@ -64,6 +78,14 @@ from nodeledger.errors import UsageError
     help="A range of affected versions, such as '>=1.7.0,<1.7.29'. Can be repeated.",
 )
 @click.option("--count", is_flag=True, help="For a list, count its nodes in each group instead of listing them.")
+@click.option("--share-idle", is_flag=True, help="Spread each pool's idle cost for a day over its workloads.")
+@click.option(
+    "--share-namespace",
+    "share_namespaces",
+    metavar="NAME",
+    multiple=True,
+    help="Spread this namespace's cost in the same way. Can be repeated.",
+)
 @click.option(
     "--fail-if-rows",
     is_flag=True,
@@ -85,6 +107,7 @@ def report(
       nodeledger report
       nodeledger report incidents --cluster 'prod-*' --from 2d
       nodeledger report node-hours --month 2026-03 --by team -o csv
+      nodeledger report cost --month last --by pod-label:team --share-idle
       nodeledger report software --component kernel --below 5.15 --fail-if-rows
       nodeledger report exposure --component runtime --affected '>=1.7.0,<1.7.29' '>=2.0.0,<2.0.7'
     """

@@ -9,7 +9,7 @@ from functools import lru_cache
 from nodeledger.demo.documents import node_json
 from nodeledger.demo.events import Event, claim_document, event_document, of_arrival, of_departure, of_state
 from nodeledger.demo.machines import DAY, HOUR, MINUTE, Departure, Machine, Pool, Site, cause_of_leaving, machine_at
-from nodeledger.demo.pods import pods_on
+from nodeledger.demo.pods import namespaces_of, pods_on
 from nodeledger.demo.server import SimulatedCluster
 from nodeledger.demo.sites import DATACENTER, DECLARED, EDGE, PAYMENTS, SEARCH, SHOP, TRAINING
 from nodeledger.kind import Json
@@ -57,7 +57,7 @@ class Moment:
         """The documents that change along with the nodes."""
         claims = [claim_document(each) for each in self.machines(site) if each.pool.platform == "karpenter"]
         pods = [pod for machine in self.machines(site) for pod in pods_on(machine)]
-        always = {"Event": list(map(event_document, self.events(site))), "Pod": pods}
+        always = {"Event": list(map(event_document, self.events(site))), "Namespace": namespaces_of(site), "Pod": pods}
         return always | ({"NodeClaim": claims} if claims else {})
 
     def cluster(self, site: Site) -> SimulatedCluster:

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from nodeledger.demo.documents import seed_of, uid
-from nodeledger.demo.machines import Machine, chance, digest
+from nodeledger.demo.machines import Machine, Site, chance, digest
 from nodeledger.demo.platforms import identify
 from nodeledger.kind import Json
 
@@ -26,6 +26,28 @@ Standard_F8s_v2,,0.39,USD
 """
 _OWNERS = {"postgresql": "ledger", "opensearch": "search", "controller": "ingress-nginx", "etcd": "kube-system"}
 """The namespaces of the apps whose image does not name one."""
+_TEAMS = {name: name for name in ("shop", "payments", "ml", "search", "platform")}
+_TEAMS |= {"ledger": "payments", "ingress-nginx": "platform", "kube-system": "platform"}
+_COST_CENTRES = {"shop": "retail", "search": "retail", "payments": "finance", "ml": "research", "platform": "it"}
+
+
+def namespaces_of(site: Site) -> list[Json]:
+    names = {"kube-system", *(_namespace(app) for pool in site.pools for app in pool.apps if "/cuda:" not in app)}
+    return [
+        {
+            "metadata": {
+                "name": name,
+                "uid": uid(site.name, name),
+                "labels": {"cost-centre": _COST_CENTRES[_TEAMS[name]]},
+            }
+        }
+        for name in sorted(names)
+    ]
+
+
+def _namespace(app: str) -> str:
+    *_, folder, name = app.partition(":")[0].split("/")
+    return _OWNERS.get(name, folder)
 
 
 @lru_cache(maxsize=512)
@@ -44,7 +66,7 @@ def pods_on(machine: Machine) -> tuple[Json, ...]:
             "name": f"{owner}-{own[:5]}",
             "namespace": namespace,
             "uid": uid(own),
-            "labels": {"pod-template-hash": template} if kind == "ReplicaSet" else {},
+            "labels": {"team": _TEAMS[namespace]} | ({"pod-template-hash": template} if kind == "ReplicaSet" else {}),
             "ownerReferences": [{"kind": kind, "name": owner, "controller": True}],
         }
         container = {"name": workload, "image": image, "resources": {"requests": asked | limits, "limits": limits}}
@@ -55,11 +77,9 @@ def pods_on(machine: Machine) -> tuple[Json, ...]:
     is_serving = machine.cordoned_since is None and machine.has_gpu_driver
     apps = [app for app in pool.apps if "/cuda:" not in app] if is_serving else []
     for app in apps:
-        *_, folder, name = app.partition(":")[0].split("/")
+        name = app.partition(":")[0].rpartition("/")[2]
         # Each app asks for its own share of a machine, so that some pools are full and some are mostly idle.
         cpus, gib = (size * (0.3 + 0.5 * chance(name, size)) / len(apps) for size in (pool.cpus, pool.memory_gib))
         kind = "StatefulSet" if pool.has_volumes and name != "controller" else "ReplicaSet"
-        found.append(
-            pod(_OWNERS.get(name, folder), kind, name, app.format(release=machine.release), cpus, gib, pool.gpus)
-        )
+        found.append(pod(_namespace(app), kind, name, app.format(release=machine.release), cpus, gib, pool.gpus))
     return tuple(found if pool.platform != "fargate" else found[1:])

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from msgspec import Raw, json
 from msgspec.structs import replace
 
+from nodeledger.analytics.connection import Reader
 from nodeledger.config import Config, read_config
 from nodeledger.demo.events import event_document
 from nodeledger.demo.machines import DAY, HOUR
@@ -20,11 +21,14 @@ from nodeledger.demo.sites import SITES
 from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.extract.api.fleet import extract
 from nodeledger.extract.api.targets import resolve_targets
+from nodeledger.jobs.bills import import_bill
 from nodeledger.kinds import KINDS
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.load.run import load_inbox
+from nodeledger.package_data import statement
 from nodeledger.times import now, parse_time, rfc3339
 from nodeledger.warehouse.attempt import Attempt
+from nodeledger.warehouse.engine import literal
 from nodeledger.warehouse.inbox import Inbox
 from nodeledger.warehouse.location import Location, Warehouse
 
@@ -57,9 +61,13 @@ def build(
                 if attempt.is_primary and attempt.status == "ok":
                     _put_beside(attempt, Moment(moment, end), target.inbox, has_all_kinds=is_whole)
             progress(step, 2 * steps)
-        return load_inbox(
+        result = load_inbox(
             target, config, progress=lambda done, total: progress(steps + steps * done // total, 2 * steps)
         )
+        with Reader(target) as reader:
+            reader.query(f"copy ({statement('commands/demo/bill')}) to {literal(bill := f'{folder}/bill.parquet')}")
+        import_bill(bill, target, config=config)
+    return result
 
 
 @contextmanager

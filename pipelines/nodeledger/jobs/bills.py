@@ -63,7 +63,7 @@ def import_bill(
     config: ConfigSource = None,
     progress: Progress | None = None,
 ) -> BillResult:
-    """Import FOCUS exports: files, or folders of them. They replace the charges of the instances and times they hold.
+    """Import FOCUS exports: files, or folders of them. They replace the stored charges and totals that they hold.
 
     This raises NodeledgerError and changes nothing if a file is refused, or if over a quarter of the stored cost that
     the files cover would be dropped without `replace`.
@@ -94,7 +94,7 @@ def import_bill(
     if dry_run:
         periods = [BilledPeriod(*period, *totals, None, None) for period, totals in stored.periods.items()]
         return BillResult(periods, [], stored.is_changed, warnings, stored.effects)
-    known = bill.times or {period.billing_period for period in stored.periods}
+    known = {*filter(None, stored.times)} or {period.billing_period for period in stored.periods}
     with Reader(store) as reader:
         imported = {"periods": [period.billing_period for period in stored.periods]}
         [(start, stop)] = reader.query(statement("commands/bills/times"), imported).fetchall()

@@ -5,6 +5,7 @@ from nodeledger.kinds import (
     cluster_api,
     container_node_pool,
     event,
+    namespace,
     node,
     node_claim,
     node_class,
@@ -45,6 +46,7 @@ for _kind in (
     event.KIND,
     resource_slice.KIND,
     resource_claim.KIND,
+    namespace.KIND,
     pod.KIND,
 ):
     declare_kind(_kind)

@@ -62,7 +62,12 @@ def _status_follows_spec(spec: Json, status: Json) -> bool:
 
 
 def _rows(pod: Json, derive: Derive) -> Rows:
+    # A hash says which revision a pod is of and not whose it is, so it stays in `extra`.
+    labels = dig(pod, "metadata", "labels")
+    hashes = {key: labels.pop(key) for key in _REPLICA_SET_OWNERS if key in labels} if type(labels) is dict else {}
     row = take("pods", pod)
+    if hashes:
+        pod["metadata"].setdefault("labels", {}).update(hashes)
     row["workload_kind"], row["workload"] = _workload(pod, row)
     metadata = pod.pop("metadata")
     sized, rest = _sized(encode_sorted(pod))
@@ -128,7 +133,7 @@ KIND = Kind(
     select=_select,
     allow=(
         "metadata.creationTimestamp",
-        *(f"metadata.labels[{label}]" for label in _REPLICA_SET_OWNERS),
+        "metadata.labels",
         *(f"metadata.ownerReferences.{field}" for field in ("kind", "name", "controller")),
         *(f"spec.{field}" for field in ("nodeName", "overhead", "priorityClassName", "runtimeClassName")),
         *(f"spec.resources.{field}" for field in ("requests", "limits")),

@@ -11,7 +11,7 @@ from typing import TypeVar
 import duckdb
 import msgspec
 
-from nodeledger.config import NO_CONFIG, Config
+from nodeledger.config import NO_CONFIG, Config, CostWeights
 from nodeledger.errors import NodeledgerError
 from nodeledger.extract.costs.sheets import BadSheet
 from nodeledger.load import feed, interrupts
@@ -137,6 +137,7 @@ def plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
     """The tables that only show what the manifest says."""
     settings, scrubbed = manifest.settings, manifest.scrubbed
     stale_after = settings.stale_after_seconds
+    weights = {} if settings.cost_weights == CostWeights() else msgspec.structs.asdict(settings.cost_weights)
     return {
         "cluster_tags": [(name, *tag) for name, tags in settings.tags.items() for tag in tags.items()],
         "settings": [
@@ -145,6 +146,7 @@ def plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:
             *(("scrubbed", key, name) for name in ("ignore", "redact") for key in getattr(scrubbed, f"{name}_labels")),
             *(("pool_cluster", *pair) for pair in settings.pool_clusters.items()),
             *(("bad_condition", *pair) for pair in settings.bad_conditions.items()),
+            *(("cost_weight", resource, str(weight)) for resource, weight in weights.items()),
             *(("renamed", *pair) for pair in manifest.renames.items()),
             *(("custom_kind", each.name, msgspec.json.encode(each).decode()) for each in manifest.custom_kinds),
             *(("lost", loss.table, rfc3339(loss.until)) for loss in manifest.losses),

@@ -12,6 +12,7 @@ from nodeledger.flatten.policy import secret_keys
 from nodeledger.flatten.redaction import Redactor
 from nodeledger.flatten.rules import built_in_rules, format_1_gpu_rules
 from nodeledger.kind import Json
+from nodeledger.load import months
 from nodeledger.load.rewrite import rewrite_rows
 from nodeledger.package_data import schema_data
 from nodeledger.tables import Table
@@ -53,6 +54,8 @@ def _align(tx: Transaction, before: Manifest) -> None:
             tx.empty(name)
         elif before.columns_of(name) != table.names:
             tx.including_undoable(name, partial(add_columns, tx, table, before.columns_of(name)))
+        if table.role == "dated":
+            months.divide(tx, table)
     if before.generation and tx.manifest.columns != before.columns:
         tx.mark_correction()
 
@@ -85,7 +88,8 @@ def add_columns(tx: Transaction, table: Table, had: list[str]) -> None:
         )
     tx.rewrite(tx.connection, table.name, tx.manifest.files[table.name], with_declared_columns(table, had, "from file"))
     new = [column for column in table.columns if column.name not in had]
-    moved, derived = [column for column in new if column.path], [column.name for column in new if column.derived]
+    moved = [column for column in new if column.path and not column.fill]
+    derived = [column.name for column in new if column.derived]
     # The other columns keep the rules that their rows were derived by.
     rules = tx.manifest.rules
     tx.manifest.rules = rules + [rule for rule in built_in_rules() if rule.column in derived and rule not in rules]

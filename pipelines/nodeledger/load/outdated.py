@@ -41,7 +41,7 @@ def note_outdated(tx: Transaction) -> None:
 
 def _read_by_all(manifest: Manifest) -> object:
     settings, columns = manifest.settings, [manifest.columns.get(name) for name in TABLES]
-    return settings.stale_after_seconds, settings.bad_conditions, len(manifest.losses), columns
+    return settings.stale_after_seconds, settings.bad_conditions, settings.cost_weights, len(manifest.losses), columns
 
 
 def _of_kinds(tx: Transaction) -> Iterator[Outdated]:
@@ -121,13 +121,18 @@ def _first_told(tx: Transaction, table: Table, since: datetime) -> str:
 
 
 def _of_costs(tx: Transaction) -> Iterator[Outdated]:
-    for table, through in (("bill_charges", "max(ends_at)"), ("prices", "null")):
-        if (had := tx.base.files.get(table, [])) == tx.manifest.files[table]:
-            continue
-        old, new = tx.scan(had), tx.rows(table)
-        [(since, until)] = tx.connection.execute(f"""
-            select min(coalesce(starts_at, {timestamp(BEGINNING)})), {through}
-            from (({old} except all {new}) union all ({new} except all {old}))
-        """).fetchall()
-        if since:
-            yield Outdated(table, None, since, until)
+    for table, ends in (("bill_charges", "ends_at"), ("prices", "null::timestamptz")):
+        had, has = set(tx.base.files.get(table, [])), set(tx.manifest.files[table])
+        content = f"hash({', '.join(map(identifier, TABLES[table].names))})::hugeint"
+        sides = [
+            f"select starts_at, {ends} as ends_at, {sign} * {content} as weight from ({tx.scan(files)})"
+            for files, sign in ((had - has, -1), (has - had, 1))
+            if files
+        ]
+        if sides:
+            [(since, until)] = tx.connection.execute(f"""
+                select min(coalesce(starts_at, {timestamp(BEGINNING)})), max(ends_at)
+                from (select starts_at, ends_at from ({" union all ".join(sides)}) group by all having sum(weight) <> 0)
+            """).fetchall()
+            if since:
+                yield Outdated(table, None, since, until)

@@ -20,6 +20,7 @@ def adopt_settings(manifest: Manifest, config: Config) -> None:
             tags={name: given for name, given in tags.items() if given},
             pool_clusters={key: manifest.name_now(name) for key, name in config.pool_clusters.items()},
             bad_conditions={glob: str(status) for glob, status in config.bad_conditions.items()},
+            cost_weights=config.cost_weights,
         )
 
 

@@ -2,15 +2,14 @@
 
 import glob
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from datetime import datetime
-from itertools import islice
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.parquet
 
-from nodeledger.extract.costs.bills import Charge, Export, Period, Totals
+from nodeledger.extract.costs import frames
+from nodeledger.extract.costs.bills import Export, Period, Rows
 from nodeledger.extract.costs.deliveries import Delivery
 from nodeledger.extract.costs.sheets import BadSheet
 from nodeledger.load.result import Progress
@@ -18,63 +17,56 @@ from nodeledger.package_data import statement
 from nodeledger.times import rfc3339
 from nodeledger.warehouse.engine import Connection, open_engine, scan
 
-_TIME = pa.timestamp("us", "UTC")
-_STAGED = pa.schema(
-    {
-        "billing_account": pa.string(),
-        "billing_period": _TIME,
-        "currency": pa.string(),
-        "instance_key": pa.string(),
-        "starts_at": _TIME,
-        "ends_at": _TIME,
-        "sku": pa.string(),
-        "is_correction": pa.bool_(),
-        "cost": pa.string(),
-        "delivery": pa.int32(),
-        "part": pa.int32(),
-    }
-)
+_SORTS = ("charges", "totals")
 
 
 @dataclass
 class Part:
     file: Path
     delivery: int
-    staged: Path
-    """A scratch Parquet file with its charges for instances."""
-    totals: dict[Period, Totals]
+    number: int
+    scratch: Path
+    counts: dict[Period, tuple[int, float]] = field(default_factory=dict)
+    """Each period's rows and their cost."""
+    digest: int = 0
+
+    def staged(self, sort: str) -> Path:
+        """A scratch Parquet file with its charges for instances, or its totals."""
+        return self.scratch / f"{self.number}-{sort}.parquet"
 
 
 @dataclass
 class Bill:
     layers: list[list[Part]] = field(default_factory=list)
     """The parts of one layer add up, and each layer replaces what it holds of those before it."""
-    times: set[datetime] = field(default_factory=set)
-    """When the charges start and end."""
     warnings: list[str] = field(default_factory=list)
 
 
 def stage_bill(deliveries: list[Delivery], scratch: Path, progress: Progress | None = None) -> Bill:
     """Raises BadSheet for any file, since the others may hold only a part of an instance's hour."""
-    bill, parts, read = Bill(), dict[int, Part](), dict[bytes, Path]()
+    bill, parts, read = Bill(), dict[int, Part](), dict[int, Path]()
     files = [(at, file) for at, delivery in enumerate(deliveries) for file in delivery.files]
     for number, (at, file) in enumerate(files):
-        export, staged = Export(file), scratch / f"{number}.parquet"
-        _write(export.charges(), staged, at, number)
-        same = read.setdefault(export.digest.digest(), file)
-        if export.totals and same is not file and not deliveries[at].manifest:
+        export = Export(file)
+        try:
+            part = _staged(Part(file, at, number, scratch), export.read(frames.by_columns(export.sheet)))
+        except BadSheet:  # Row by row, it either turns out to be sound, or the message can name the line.
+            part = _staged(Part(file, at, number, scratch), export.read(frames.by_rows(export.sheet)))
+        same = read.setdefault(part.digest, file)
+        if part.counts and same is not file and not deliveries[at].manifest:
             bill.warnings.append(f"{file} has the same rows as {same}, so it was passed over.")
-        elif export.totals:
-            parts[number] = Part(file, at, staged, export.totals)
-            bill.times |= export.times
+        elif part.counts:
+            parts[number] = part
         if progress:
             progress(number + 1, len(files))
     layer_of = {part.delivery: 0 for part in parts.values()}
     if len(parts) > 1:
-        with open_engine(temp_directory=str(scratch / "spill")) as engine:
-            engine.execute(f"{statement('load/bills/macros')}; create view staged as {staged_rows([*parts.values()])}")
+        with open_engine(temp_directory=str(scratch / "spill"), memory_limit="400MB") as engine:
+            engine.execute(statement("load/bills/macros"))
+            for sort in _SORTS:
+                engine.execute(f"create view staged_{sort} as {staged_rows([*parts.values()], sort)}")
             layer_of = _layers(engine, deliveries, [*layer_of], bill.warnings)
-            unlisted = [at for at in layer_of if not deliveries[at].manifest]
+            unlisted = [at for at in layer_of if not deliveries[at].manifest and deliveries[at].files[1:]]
             for one, other in engine.execute(statement("load/bills/repeated"), [unlisted]).fetchall():
                 raise _overlap(parts[one].file, parts[other].file, "the same charges")
     for layer in sorted({*layer_of.values()}):
@@ -82,18 +74,25 @@ def stage_bill(deliveries: list[Delivery], scratch: Path, progress: Progress | N
     return bill
 
 
-def staged_rows(parts: list[Part]) -> str:
-    """Decimals add up the same in any order, so that a repeated import changes nothing."""
-    files = scan(glob.escape(str(part.staged)) for part in parts)
-    return f"select * replace (cost::decimal(38, 15) as cost) from ({files})"
+def staged_rows(parts: list[Part], sort: str) -> str:
+    return scan(glob.escape(str(part.staged(sort))) for part in parts)
 
 
-def _write(charges: Iterator[Charge], path: Path, *numbers: int) -> None:
-    with path.open("wb") as sink, pyarrow.parquet.ParquetWriter(sink, _STAGED) as writer:
-        while rows := [
-            (*c.period, *c[1:-1], None if c.cost is None else f"{c.cost:f}", *numbers) for c in islice(charges, 100_000)
-        ]:
-            writer.write_table(pa.table(list(map(list, zip(*rows, strict=True))), schema=_STAGED))
+def _staged(part: Part, stretches: Iterator[Rows]) -> Part:
+    with ExitStack() as files:
+        writers: dict[str, pyarrow.parquet.ParquetWriter] = {}
+        for rows in stretches:
+            for sort in _SORTS:
+                table = getattr(rows, sort).with_columns(delivery=part.delivery, part=part.number).to_arrow()
+                if sort not in writers:
+                    sink = files.enter_context(part.staged(sort).open("wb"))
+                    writers[sort] = files.enter_context(pyarrow.parquet.ParquetWriter(sink, table.schema))
+                writers[sort].write_table(table)
+            for period, count, cost in rows.counts:
+                had = part.counts.get(period, (0, 0))
+                part.counts[period] = had[0] + count, had[1] + cost
+            part.digest = (part.digest + rows.digest) % 2**64
+    return part
 
 
 def _layers(engine: Connection, deliveries: list[Delivery], numbers: list[int], warnings: list[str]) -> dict[int, int]:

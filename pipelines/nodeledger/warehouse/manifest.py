@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from nodeledger.config import DuckDBMode, Rule
+from nodeledger.config import CostWeights, DuckDBMode, Rule
 from nodeledger.declaration import Declarations
 from nodeledger.flatten.policy import KeyLists
 from nodeledger.package_data import schema_data
@@ -46,6 +46,7 @@ class Settings(Struct, frozen=True):
     tags: dict[str, dict[str, str]] = field(default_factory=dict)
     pool_clusters: dict[str, str] = field(default_factory=dict)
     bad_conditions: dict[str, str] = field(default_factory=dict)
+    cost_weights: CostWeights = CostWeights()
 
 
 class Prune(Struct, frozen=True):

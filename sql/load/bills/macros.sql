@@ -2,6 +2,9 @@
 -- the late usage of the same bill. This gives that bill's period, and NULL for other usage.
 create macro late_in(billing_period, ends_at) as case when ends_at <= billing_period then billing_period end;
 
+-- Whose a row is: its sub-account, whichever billing account it came under. A spreadsheet drops a number's first zeros.
+create macro payer(billing_account, sub_account) as ltrim(lower(coalesce(sub_account, billing_account)), '0');
+
 -- Azure names the machines of a scale set in some exports and not in others. NULL for any other key.
 create macro scale_set(instance_key) as
 case
@@ -12,10 +15,34 @@ end;
 -- The rows of one table of charges, cut where another's begin and end, with is_held for the pieces that the other
 -- covers. A piece has its share of the cost by time. Corrections are left out of both.
 create macro pieces(charges, holder) as table
-with holding as (
-    select distinct instance_key, late_in(billing_period, ends_at) as late_in, starts_at, ends_at
+with own as not materialized (
+    select *, hash(instance_key, late_in(billing_period, ends_at), ends_at) as signature
+    from query_table(charges)
+    where is_correction is not true
+),
+
+other as not materialized (
+    select instance_key, late_in(billing_period, ends_at) as late_in, starts_at, ends_at, hash(instance_key, late_in, ends_at) as signature
     from query_table(holder)
     where is_correction is not true
+),
+
+-- Nearly every row is either repeated by the other or lies outside its time, and needs no sorting.
+settled as not materialized (
+    select own.* exclude (signature), case when is_repeated then true when (starts_at < high and low < ends_at) is not true then false end as is_held
+    from own
+    cross join (select min(starts_at) as low, max(ends_at) as high from other)
+    left join (select distinct signature, starts_at, true as is_repeated from other) using (signature, starts_at)
+),
+
+unsettled as materialized (
+    select * exclude (is_held) from settled where is_held is null
+),
+
+holding as materialized (
+    select distinct instance_key, late_in, starts_at, ends_at
+    from other
+    where coalesce(scale_set(instance_key), instance_key) in (select coalesce(scale_set(instance_key), instance_key) from unsettled)
 ),
 
 edges as (
@@ -47,8 +74,9 @@ unnamed_sets as (
 
 cut as (
     select c.*, coalesce(is_held, false) as is_held,
-        greatest(starts_at, span_from) as piece_from, least(ends_at, span_to) as piece_to
-    from (from query_table(charges) where is_correction is not true) as c
+        greatest(starts_at, span_from) as piece_from, least(ends_at, span_to) as piece_to,
+        (epoch_us(piece_to) - epoch_us(piece_from)) / (epoch_us(ends_at) - epoch_us(starts_at)) as share
+    from unsettled as c
     left join unnamed_sets on whole_set = scale_set(c.instance_key)
     left join spans
         on spans.instance_key = coalesce(whole_set, c.instance_key)
@@ -56,9 +84,10 @@ cut as (
         and span_from < ends_at and starts_at < span_to
 )
 
-select * exclude (piece_from, piece_to) replace (
-    piece_from as starts_at,
-    piece_to as ends_at,
-    cost * ((epoch_us(piece_to) - epoch_us(piece_from)) / (epoch_us(ends_at) - epoch_us(starts_at))) as cost
+select * exclude (piece_from, piece_to, share) replace (
+    piece_from as starts_at, piece_to as ends_at,
+    cost * share as cost, list_cost * share as list_cost, contracted_cost * share as contracted_cost
 )
 from cut
+union all by name
+from settled where is_held is not null

@@ -1,8 +1,15 @@
 -- One row per two staged deliveries that charge for one instance, SKU and time, with the first such instance and time.
+-- A sub-account's service stands for the resource and SKU whose hash is its lowest on a day.
 with usage as (
     select distinct delivery, instance_key, sku, late_in(billing_period, ends_at) as late_in, starts_at, ends_at
-    from staged
+    from staged_charges
     where not is_correction
+    union all
+    select delivery, concat_ws(' in ', service, payer(billing_account, sub_account)), min(sku)::varchar,
+        late_in(billing_period, max(ends_at)), min(starts_at), max(ends_at)
+    from staged_totals
+    where not is_correction
+    group by delivery, service, billing_account, sub_account, billing_period, day, last_day
 ),
 
 -- A machine of a scale set overlaps the set, but not the set's other machines.

@@ -3,7 +3,7 @@
 -- True parts may divide an hour's rows between them, and then the amounts differ.
 with by_part as (
     select delivery, part, billing_period, instance_key, sku, starts_at, ends_at, sum(cost) as cost
-    from staged
+    from staged_charges
     where not is_correction and list_contains($1::integer[], delivery)
     group by all
 )

@@ -123,7 +123,7 @@ def test_a_live_cluster_gives_its_bound_unfinished_pods_and_none_of_their_secret
     apiserver.apply("/api/v1/namespaces/default/serviceaccounts/default", account)
     apiserver.create("/api/v1/nodes", node("a"))
     for name, on in (("runs", "a"), ("ends", "a"), ("waits", "")):
-        document = pod(name, on, namespace="default", cpu="100m", labels={"token": SECRET}, **leaky)
+        document = pod(name, on, namespace="default", cpu="100m", **leaky)
         document["metadata"]["annotations"] = {"note": SECRET}
         apiserver.create(PODS, document)
     snapshot = ("snapshot", "--kubeconfig", apiserver.kubeconfig)

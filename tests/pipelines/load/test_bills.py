@@ -58,13 +58,13 @@ def azure_run(folder, submitted, *parts):
 @pytest.mark.parametrize(
     ("first", "second", "whole"),
     [
-        (days(1, 12), days(13, 31), [(None, 651)]),
+        (days(1, 12), days(13, 31), [(651, 651)]),
         (days(), days(1, 27), [(651, 651)]),
         (days(1, 27), days(), [(651, 651)]),
-        (days(nodes="a"), days(nodes="bc"), [(None, 651)]),
-        (days(), days(BillingAccountId="7"), [(651, 0), (651, 651)]),
+        (days(nodes="a"), days(nodes="bc"), [(651, 651)]),
+        (days(), days(BillingAccountId="7"), [(0, 0), (651, 651)]),
         (days(), days(BillingAccountId="12345678901"), [(651, 651)]),
-        (days(), [charge("i-a", at, at + 6, 1.75) for at in (30, 48)], [(None, 651)]),
+        (days(), [charge("i-a", at, at + 6, 1.75) for at in (30, 48)], [(651, 651)]),
     ],
     ids=["in pieces", "older last", "older first", "by subscription", "member", "zeros dropped", "finer"],
 )

@@ -40,7 +40,7 @@ labels:
 {{- $declared := .Files.Get "kinds.yaml" | fromYaml -}}
 {{- $kinds := concat .Values.kinds .Values.extraKinds -}}
 {{- range $name, $kind := $declared }}
-  {{- if and $kind.default (not $.Values.kinds) }}{{ $kinds = append $kinds $name }}{{ end }}
+  {{- if or (and $kind.default (not $.Values.kinds)) (has $kind.comesWith $.Values.extraKinds) }}{{ $kinds = append $kinds $name }}{{ end }}
 {{- end }}
 {{- range $kinds }}
   {{- if not (hasKey $declared .) }}

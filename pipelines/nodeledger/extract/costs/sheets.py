@@ -21,7 +21,7 @@ Row = tuple[int, list[str]]
 MAX_LINE = 1 << 20
 _HEADER_WITHIN = 50
 _DELIMITERS = ",;\t|"
-_NULLS = frozenset(("NULL", "null", "\\N"))
+NULLS = frozenset(("NULL", "null", "\\N"))
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 
 
@@ -53,22 +53,22 @@ class Sheet:
         self.delimiter: str | None = None
         """None for Parquet."""
         with self._blaming_the_file():
-            self._header_line, self._header = (0, self._parquet_names()) if self._is_parquet else self._find_header()
-        self._places = self._placed(self._header)
+            self.header_line, self.header = (0, self._parquet_names()) if self._is_parquet else self._find_header()
+        self.places = self._placed(self.header)
 
     def heading(self, column: str) -> str:
         """A column's name as the file spells it. Empty if it has no such column."""
-        return self._header[self._places[column]].strip() if column in self._places else ""
+        return self.header[self.places[column]].strip() if column in self.places else ""
 
     @property
     def other_headings(self) -> list[str]:
-        return [name.strip() for name in self._header if name.strip() and plain(name) not in self._by_spelling]
+        return [name.strip() for name in self.header if name.strip() and plain(name) not in self._by_spelling]
 
     def rows(self) -> Iterator[Row]:
         """Less those with nothing in the wanted columns. Each call reads the file again."""
         with self._blaming_the_file():
             for line, cells in self._parquet_rows() if self._is_parquet else self._csv_rows():
-                cells = ["" if cell in _NULLS else cell for cell in map(str.strip, cells)]
+                cells = ["" if cell in NULLS else cell for cell in map(str.strip, cells)]
                 if any(cells):
                     yield line, cells
 
@@ -94,8 +94,11 @@ class Sheet:
         except OSError as error:
             raise BadSheet(f"{self.path}: it cannot be read: {error.strerror or error}.") from None
 
+    def opened(self) -> IO[bytes]:
+        return cast(IO[bytes], gzip.open(self.path)) if self._start[:2] == b"\x1f\x8b" else self.path.open("rb")
+
     def _lines(self) -> Iterator[str]:
-        with cast(IO[bytes], gzip.open(self.path)) if self._start[:2] == b"\x1f\x8b" else self.path.open("rb") as file:
+        with self.opened() as file:
             encoding = json.detect_encoding(file.read(4))
             file.seek(0)
             # A letter of another encoding does no harm in a column that is not read, and is refused in one that is.
@@ -135,10 +138,10 @@ class Sheet:
         return places
 
     def _csv_rows(self) -> Iterator[Row]:
-        lines, width = islice(self._lines(), self._header_line, None), len(self._header)
+        lines, width = islice(self._lines(), self.header_line, None), len(self.header)
         reader = csv.reader(lines, delimiter=self.delimiter or ",", skipinitialspace=True, strict=True)
-        places = [self._places.get(column, width) for column in self.columns]
-        heading, line = [self.heading(column) for column in self.columns], self._header_line + 1
+        places = [self.places.get(column, width) for column in self.columns]
+        heading, line = [self.heading(column) for column in self.columns], self.header_line + 1
         try:
             for cells in reader:
                 if len(cells) > width and "".join(cells[width:]).strip():
@@ -152,7 +155,7 @@ class Sheet:
                 wanted = [cells[place] for place in places]
                 if wanted[0].lstrip("\ufeff") != heading[0] or wanted[1:] != heading[1:]:  # Joined parts repeat it.
                     yield line, wanted
-                line = self._header_line + reader.line_num + 1
+                line = self.header_line + reader.line_num + 1
         except csv.Error as error:
             raise BadSheet(f"{self.where(line)}: it is cut off, or a quote is not closed ({error}).") from None
 
@@ -165,11 +168,11 @@ class Sheet:
     def _parquet_rows(self) -> Iterator[Row]:
         import pyarrow.parquet
 
-        names = [self._header[self._places[column]] if column in self._places else None for column in self.columns]
+        names = [self.header[self.places[column]] if column in self.places else None for column in self.columns]
         count = 0
         with self.path.open("rb") as file:
             for batch in pyarrow.parquet.ParquetFile(file).iter_batches(20_000, columns=list(filter(None, names))):
-                for cells in zip(*(_texts(batch, name) for name in names), strict=True):
+                for cells in zip(*(texts(batch, name).to_pylist() for name in names), strict=True):
                     count += 1
                     yield count, list(cells)
 
@@ -178,11 +181,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", _UNIT.sub("", name)).lower()
 
 
-def _texts(batch: Any, name: str | None) -> list[str]:
+def texts(batch: Any, name: str | None) -> Any:
+    """A column of a Parquet file's batch, as Arrow text."""
     import pyarrow as pa
 
     if name is None:
-        return [""] * batch.num_rows
+        return pa.repeat("", batch.num_rows)
     if pa.types.is_nested(batch[name].type):
-        return [json.dumps(value, default=str) for value in batch[name].to_pylist(maps_as_pydicts="lossy")]
-    return list(batch[name].cast(pa.string()).fill_null("").to_pylist())
+        return pa.array([json.dumps(value, default=str) for value in batch[name].to_pylist(maps_as_pydicts="lossy")])
+    return batch[name].cast(pa.string()).fill_null("")

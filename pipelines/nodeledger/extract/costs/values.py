@@ -1,7 +1,7 @@
 """Amounts and times as spreadsheets spell them. What could be read in two ways is settled by its column, or refused."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
@@ -17,22 +17,22 @@ _ROWS_OF_EVIDENCE = 100_000
 _SIGNS = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "₹": "INR"}
 _CURRENCY = r"US\$|[$€£₹]|[A-Z]{3}"
 _AMOUNT = re.compile(rf"([-+]?)({_CURRENCY})?([-+]?)([\d.,]+)([eE][-+]?\d{{1,2}})?({_CURRENCY})?", re.ASCII)
-_EITHER_MARK = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+EITHER_MARK = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _BY_MARK = {
     ".": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+"),
     ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+"),
 }
-_LARGEST = 10**15
+LARGEST = 10**15
 _MONTH = re.compile(r"\d{4}-\d\d")
 _YEAR_FIRST = re.compile(r"\d{4}")
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\.")
 
 
 class Amounts:
-    """Reads one column of money."""
+    """Reads one column of money. `sample` has some of its cells, where they are at hand."""
 
-    def __init__(self, sheet: Sheet, column: str) -> None:
-        self._sheet, self._column = sheet, column
+    def __init__(self, sheet: Sheet, column: str, sample: Iterable[str] | None = None) -> None:
+        self._sheet, self._column, self._sample = sheet, column, _cells(sheet, [column]) if sample is None else sample
 
     def read(self, line: int, text: str) -> tuple[Decimal, str | None]:
         """The amount, and the currency if the cell names one."""
@@ -41,7 +41,7 @@ class Amounts:
         if not (match and marks):
             raise self._sheet.refusal(line, self._column, text, "is not a number. Write it like 0.096.")
         sign, before, inner_sign, digits, exponent, after = match.groups("")
-        if either := _EITHER_MARK.fullmatch(digits):
+        if either := EITHER_MARK.fullmatch(digits):
             marks = [either[1]]
             if not exponent and self._decimal_marks != {either[1]}:
                 whole, fraction = digits.replace(either[1], ""), digits.replace(",", ".") + "0"
@@ -49,8 +49,8 @@ class Amounts:
                 raise self._sheet.refusal(line, self._column, text, problem)
         digits = digits.replace("," if marks[0] == "." else ".", "").replace(",", ".")
         amount = Decimal(f"{sign or inner_sign}{digits}{exponent}")
-        if abs(amount) >= _LARGEST:
-            raise self._sheet.refusal(line, self._column, text, f"is over the limit of {_LARGEST:,}.")
+        if abs(amount) >= LARGEST:
+            raise self._sheet.refusal(line, self._column, text, f"is over the limit of {LARGEST:,}.")
         return amount, currency_in(before or after)
 
     @cached_property
@@ -59,7 +59,7 @@ class Amounts:
         if self._sheet.delimiter is None:
             return {"."}
         shown = set()
-        for match in filter(None, map(_amount, _cells(self._sheet, [self._column]))):
+        for match in filter(None, map(_amount, self._sample)):
             if len(marks := [mark for mark, pattern in _BY_MARK.items() if pattern.fullmatch(match[4])]) == 1:
                 shown.update(marks)
         return shown or ({"."} if self._sheet.delimiter == "," else set())

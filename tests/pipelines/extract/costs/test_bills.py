@@ -3,10 +3,15 @@ import json
 from pathlib import Path
 
 import duckdb
+import polars as pl
 import pytest
 
-from nodeledger.extract.costs.bills import Export, instance_key
+from nodeledger.extract.costs import frames
+from nodeledger.extract.costs.bills import Export
+from nodeledger.extract.costs.deliveries import deliveries
+from nodeledger.extract.costs.instances import with_instance_keys
 from nodeledger.extract.costs.sheets import BadSheet
+from nodeledger.load.stage_bill import stage_bill
 from tests.support.bills import charge, save_bill
 
 COMPUTE = "/subscriptions/s/resourcegroups/g/providers/microsoft.compute"
@@ -35,7 +40,13 @@ CHARGES = [charge("i-1", 0, 1, 1.234), charge("i-2", 300, 301, 0.5), charge("arn
     ],
 )
 def test_only_a_machine_has_a_key(resource, key):
-    assert instance_key(*resource) == key
+    named = dict(zip(("ResourceId", "ResourceType", "x_SkuDetails"), (*resource, "", ""), strict=False))
+    assert with_instance_keys(pl.DataFrame([named]))["instance_key"].item() == key
+
+
+def charges(path):
+    [[part]] = stage_bill(deliveries([path]), Path.cwd()).layers
+    return pl.read_parquet(part.staged("charges"))
 
 
 def test_csv_gzip_parquet_and_a_spreadsheets_copy_give_the_same_charges():
@@ -47,10 +58,10 @@ def test_csv_gzip_parquet_and_a_spreadsheets_copy_give_the_same_charges():
     text = clean.read_text().replace(",", ";").replace(".", ",").replace(":00Z", "")
     text = text.replace("2026-01-01T", "01/01/2026 ").replace("2026-01-13T", "13/01/2026 ")
     Path("saved.csv").write_text(text, encoding="utf-8-sig")
-    expected = list(Export(clean).charges())
-    assert [(one.instance_key, float(one.cost)) for one in expected] == [("i-1", 1.234), ("i-2", 0.5)]
+    expected = charges(clean)
+    assert expected.select("instance_key", "cost").rows() == [("i-1", 1.234), ("i-2", 0.5)]
     for name in ("bill.csv.gz", "b.parquet", "saved.csv"):
-        assert list(Export(Path(name)).charges()) == expected, name
+        assert charges(name).rows() == expected.rows(), name
 
 
 @pytest.mark.parametrize(
@@ -69,7 +80,7 @@ def test_csv_gzip_parquet_and_a_spreadsheets_copy_give_the_same_charges():
 )
 def test_a_bad_row_is_refused_with_its_line(columns, message):
     with pytest.raises(BadSheet, match=message):
-        list(Export(save_bill("bill.csv", [charge("i-1", 0, 1, 1) | columns])).charges())
+        charges(save_bill("bill.csv", [charge("i-1", 0, 1, 1) | columns]))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +98,7 @@ def test_a_cost_of_0_is_unknown_if_something_was_billed_and_no_commitment_covers
     effective, billed, commitment, cost
 ):
     row = charge("i-1", 0, 1, effective, BilledCost=billed, CommitmentDiscountId=commitment)
-    assert [one.cost for one in Export(save_bill("bill.csv", [row])).charges()] == [cost]
+    assert list(charges(save_bill("bill.csv", [row]))["cost"]) == [cost]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -95,17 +106,35 @@ def test_an_export_that_is_cut_off_is_refused(pack):
     content = pack(save_bill("bill.csv", CHARGES).read_bytes())
     Path("cut").write_bytes(content[:-12])
     with pytest.raises(BadSheet, match="cut off"):
-        list(Export(Path("cut")).charges())
+        charges("cut")
+
+
+@pytest.mark.parametrize("ending", ['"{""a"": 1', '"open\r\n'])
+@pytest.mark.parametrize("rows_after", [0, 2])
+def test_a_quote_that_is_not_closed_in_the_last_column_loses_no_row(ending, rows_after):
+    header, row = save_bill("bill.csv", [charge("i-1", 0, 1, 1, Tags="")]).read_text().splitlines()
+    Path("bill.csv").write_text(f"{header}\n{row}{ending}" + f"{row}\n" * rows_after)
+    with pytest.raises(BadSheet, match="a quote is not closed"):
+        charges("bill.csv")
+
+
+@pytest.mark.parametrize("name", ["bill.csv", "titled.csv", "bill.csv.gz", "bill.parquet"])
+def test_an_export_as_it_came_is_read_by_columns_as_it_is_by_rows(name):
+    clean = save_bill("bill.csv", [*CHARGES, charge(" i-3 ", 0, 1, "1E-3", SkuId="NULL", ServiceName='a, "b"')])
+    Path("titled.csv").write_text(f"A title\n\n{clean.read_text()}".rstrip(), encoding="utf-8-sig")
+    Path("bill.csv.gz").write_bytes(gzip.compress(clean.read_bytes()))
+    duckdb.connect().execute("copy (from 'bill.csv') to 'bill.parquet'")
+    sheet = Export(Path(name)).sheet
+    fast, slow = (pl.concat(read(sheet)).select(sheet.columns) for read in (frames.by_columns, frames.by_rows))
+    assert fast.rows() == slow.rows()
 
 
 def test_the_sample_bills_instances_cost_what_duckdb_says(corpus):
     path = corpus.parent / "samples" / "focus-1.0-sample.csv"
-    export = Export(path)
-    charges = list(export.charges())
     query = r"""select count(*), sum(EffectiveCost::decimal(38, 15)), countif(EffectiveCost::double = 0
             and BilledCost::double <> 0 and CommitmentDiscountId is null)
         from read_csv(?, all_varchar = true, nullstr = ['NULL', ''])
         where ChargeCategory = 'Usage' and regexp_matches(ResourceId, '(?i)^i-|^ocid\d\.instance\.|/virtualmachine')"""
-    costs = [one.cost for one in charges]
-    assert [(len(costs), sum(filter(None, costs)), costs.count(None))] == duckdb.execute(query, [str(path)]).fetchall()
-    assert sum(totals.rows for totals in export.totals.values()) == 1000
+    costs = charges(path)["cost"]
+    [(count, total, unknown)] = duckdb.execute(query, [str(path)]).fetchall()
+    assert (len(costs), costs.sum(), costs.null_count()) == (count, pytest.approx(float(total)), unknown)
