@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -114,6 +115,13 @@ def test_a_reader_outside_does_the_same_from_the_stored_fact(recorded, cost):
         from day where namespace <> '(idle)' group by 1"""
     files = f"{recorded}/parquet/workload_costs_daily/**/*.parquet"
     assert dict(duckdb.connect().execute(query, {"files": files}).fetchall()) == cost("plain", share_idle=True)
+
+
+def test_the_manuals_query_shares_the_idle_cost(recorded, figures):
+    page = (Path(__file__).parents[2] / "docs" / "chargeback.md").read_text(encoding="utf-8")
+    found = {team: cost for team, _, cost in rows(recorded, page.split("```sql")[1].split("```")[0])}
+    ours = dict(figures("cost", "pod_label_team cost", by="pod-label:team", share_idle=True))
+    assert [found[team] for team in ("red", "blue")] == pytest.approx([ours["red"], ours["blue"]], abs=0.011)
 
 
 def test_the_other_reports_take_the_labels(figures):

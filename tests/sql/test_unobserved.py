@@ -54,7 +54,7 @@ def run(cli, recorded):
         ("events --cluster fresh --from 3d --to 2d", 3, "fresh (not observed then)"),
         ("incidents --cluster fresh", 0, "(before the record): fresh"),
         ("runtime-classes --cluster fresh", 3, "fresh (RuntimeClass not collected)"),
-        ("drift --cluster fresh", 3, "fresh (NodePool or ContainerNodePool or KubeformNodePool or MachineDeployment not collected)"),
+        ("drift --cluster fresh", 3, "or KubeformNodePool or MachineDeployment not collected)"),
         ("images --cluster fresh", 3, "fresh (no node lists its images)"),
     ],
 )

@@ -15,9 +15,28 @@ from nodeledger.load.limits import limit
 from nodeledger.maintain.verify import verify
 from nodeledger.tables import TABLES
 from nodeledger.warehouse.location import Warehouse
-from tests.pipelines.load.test_crashes import KILLED_LOAD
 from tests.support.nodes import load, node, put, rows
 from tests.support.releases import released_rows, unpack_format
+
+# Dies just before its Nth rename. A migration writes dozens of files in a row to one folder, and two of them count.
+KILLED_LOAD = """
+import os, signal, sys
+from pathlib import Path
+from nodeledger.load.run import load_inbox
+
+real, left, folders = os.replace, int(sys.argv[2]), []
+
+def step(source, target, **options):
+    global left
+    folders.append(Path(os.path.relpath(target, sys.argv[1])).parts[0])
+    left -= folders[-3:] != folders[-1:] * 3
+    if left == 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return real(source, target, **options)
+
+os.replace = step
+load_inbox(sys.argv[1])
+"""
 
 
 def edit_manifest(warehouse, change):
@@ -45,7 +64,7 @@ def test_kill_9_at_every_step_of_a_migration_leaves_one_format_or_the_other(tmp_
     formats = set()
     for nth in count(1):
         warehouse = unpack_format(1, tmp_path / str(nth))
-        process = subprocess.run([sys.executable, "-c", KILLED_LOAD, warehouse, "os", "replace", str(nth)], check=False)
+        process = subprocess.run([sys.executable, "-c", KILLED_LOAD, warehouse, str(nth)], check=False)
         if process.returncode == 0:
             break
         assert process.returncode == -signal.SIGKILL
@@ -53,7 +72,7 @@ def test_kill_9_at_every_step_of_a_migration_leaves_one_format_or_the_other(tmp_
         assert rows(warehouse, ended) == released
         load(warehouse, Config(duckdb="none"))
         assert rows(warehouse, "select node_name from nodes where cluster = 'prod' order by all") == [("a",), ("d",)]
-    assert 1 in formats
+    assert formats == {1, 3}
     assert verify(tmp_path / str(nth - 1) / "warehouse") == []
 
 
