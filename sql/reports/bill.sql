@@ -3,7 +3,7 @@
 -- range: bills
 -- groups: instance_id sub_account service billing_account billing_period
 -- day: utc_day(starts_at)
--- unknown: select cluster, 'no bill is imported' from clusters where not exists (from bills)
+-- unknown: select cluster, why from clusters, unbilled_time($start, $stop)
 -- note: recorded_cost is what "report cost" has from the bill: the nodes' charges for the time that their cluster's record covers.
 with owners as (
     select instance_key, min(cluster) as cluster from node_bill_keys group by instance_key

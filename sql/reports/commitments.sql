@@ -1,7 +1,7 @@
 -- How much of each commitment was used, and how many on-demand nodes ran steadily enough for another?
 --
 -- range: bills
--- unknown: select cluster, 'no bill is imported' from clusters where not exists (from bills)
+-- unknown: select cluster, why from clusters, unbilled_time($start, $stop)
 -- note: A commitment is the whole bill's, whichever clusters are chosen. Some of the on-demand nodes may be covered by one already.
 with covered as (
     select coalesce(commitment_id, 'unknown') as commitment_id, currency, commitment_status, is_correction is null as is_format_2,

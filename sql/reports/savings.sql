@@ -2,7 +2,7 @@
 --
 -- range: bills
 -- day: day
--- unknown: select cluster, 'no imported bill has its nodes' from clusters anti join (from node_bill_keys semi join bill_charges using (instance_key)) using (cluster)
+-- unknown: select cluster, coalesce(case when cluster not in (select cluster from node_bill_keys semi join bill_charges using (instance_key)) then 'no imported bill has its nodes' end, why) as reason from clusters left join unbilled_time($start, $stop) on true where reason is not null
 -- note: Only what the bill has for nodes counts. Charges that lack a list cost have a row of their own, and "report commitments" has what was unused.
 with of_nodes as (
     select instance_key, currency, starts_at, ends_at, columns('cost$$'), pricing_category, commitment_id

@@ -94,6 +94,14 @@ def test_what_release_0_2_0_did_not_keep_is_unknown(tmp_path, figures):
     assert figures("commitments", "used_cost unused_cost", warehouse)[0] == (None, None)
 
 
+@pytest.mark.parametrize("name", ["bill", "savings", "commitments"])
+def test_days_that_no_bill_has_are_named(billed, cli, name):
+    billed(day("i-a", 24))
+    assert "imported bill" not in cli("report", name).stderr
+    assert "bills lack 30 of the days, from 2026-01-02: c" in cli("report", name, "--month", "2026-01").stderr
+    assert "no imported bill has this time: c" in cli("report", name, "--month", "2026-02").stderr
+
+
 def test_an_import_replaces_only_the_totals_that_it_holds(billed):
     def stored(service, account, cost, start=0):
         return charge(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from string import Template
 from typing import Any
 
 from nodeledger.analytics.connection import Reader
@@ -13,6 +14,7 @@ from nodeledger.analytics.unobserved import Span, doubts, histories_in
 from nodeledger.analytics.user_sql import kinds_read, of_chosen_clusters, relations_read
 from nodeledger.analytics.workload_labels import check_namespaces
 from nodeledger.times import parse_age, rfc3339
+from nodeledger.warehouse.engine import timestamp
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,10 @@ def prepare_report(reader: Reader, name: str, options: Options) -> Answer:
         by_label=bool(request.labels),
     )
     unknown: dict[str, list[str]] = {}
-    for cluster, why in sorted(reader.query(report.unknown).fetchall()) if report.unknown else ():
+    times = {name: timestamp(time) for name, time in (("start", query.start), ("stop", query.stop)) if time}
+    for cluster, why in (
+        sorted(reader.query(Template(report.unknown).substitute(times)).fetchall()) if report.unknown else ()
+    ):
         if cluster in selection.names:
             unknown.setdefault(why, []).append(cluster)
             found.untold.setdefault(cluster, why)

@@ -106,7 +106,7 @@ class Report:
     requires: str = ""
     """The options that it cannot do without, each as `name=an example`."""
     unknown: str = ""
-    """A query for other clusters that it cannot wholly tell, each with the reason."""
+    """A query for other clusters that it cannot wholly tell, each with the reason. It may use $start and $stop."""
     file: SqlFile | None = None
     """That of a user's own report, which has few placeholders and no grouping."""
 
