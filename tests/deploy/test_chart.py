@@ -57,7 +57,11 @@ def config_of(objects):
 
 def test_the_chart_lints_and_knows_the_declared_kinds():
     assert helm("lint", "--strict", values={}).returncode == 0
-    declared = {name: {"group": k.group, "resource": k.plural, "default": k.is_default} for name, k in KINDS.items()}
+    declared = {
+        name: {"group": kind.group, "resource": kind.plural, "default": kind.is_default}
+        | ({"comesWith": kind.comes_with} if kind.comes_with else {})
+        for name, kind in KINDS.items()
+    }
     assert yaml.safe_load((CHART / "kinds.yaml").read_text()) == declared
 
 

@@ -78,7 +78,8 @@ def test_a_report_groups_and_filters_by_a_label(recorded, name, options, columns
 
 
 def test_every_report_over_nodes_takes_labels():
-    assert {name for name, report in reports().items() if "--label" not in report.flags} == {"clusters", "gaps"}
+    others = {name for name, report in reports().items() if "--label" not in report.flags}
+    assert others == {"bill", "clusters", "commitments", "gaps"}
 
 
 def test_more_columns_to_group_by(recorded):

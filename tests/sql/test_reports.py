@@ -64,7 +64,8 @@ ANSWERS = [
     ("attention --match READY", "cluster", []),
     ("bill", "part", []),
     ("savings", "cost", []),
-    ("commitments --cluster eu", "commitment_id nodes_100", [(None, None)]),
+    ("commitments --cluster eu", "nodes_100", []),  # Its machines are all spot.
+    ("commitments --cluster us", "commitment_id nodes_100", [(None, None)]),
     ("churn", "day added removed interrupted", [("2026-01-02", 1, 0, 0), ("2026-01-03", 0, 1, 1)]),
     ("clusters", "cluster nodes virtual_nodes error", [("eu", 2, 1, None), (ODD, 0, 0, None), ("us", 1, 0, None)]),
     ("departures", "day cluster cause nodes", [("2026-01-03", "us", "interrupted", 1)]),
