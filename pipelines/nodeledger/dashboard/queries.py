@@ -64,7 +64,7 @@ def not_collected(scope: Scope, query: Query | None) -> list[str]:
     return [warning for warning in warnings if not warning.startswith(told)]
 
 
-def sql(scope: Scope, name: str, **values: Value) -> Query:
+def sql(scope: Scope, name: str, /, **values: Value) -> Query:
     """A file of `sql/panels/`. It may use `values`, $clusters, $start, $stop, $step, and $report_NAME for a report."""
     text = statement(name if "/" in name else f"panels/{name}")
     template = Template(without_header(text))  # On a command line, a comment would be taken for an option.
