@@ -183,13 +183,15 @@ def test_a_release_records_checks_and_shows_its_cluster_and_its_volume_outlasts_
         assert b"nodeledger_notify_failing 1\n" in get(f"http://127.0.0.1:{port}/metrics").data
 
     install(server, **values, mode="watch", extraKinds=["Pod"])
-    eventually(lambda: rights(server, "nodeledger") == of_nodes | {("list", "pods", None), ("watch", "pods", None)})
+    of_pods = {(verb, resource, None) for verb in ("list", "watch") for resource in ("pods", "namespaces")}
+    eventually(lambda: rights(server, "nodeledger") == of_nodes | of_pods)
     watch = pod("deployment/nodeledger")
     with running(*watch.pop("args"), **watch) as process:
         eventually(lambda: rows(warehouse, "from snapshots where source = 'watch'"), 90)
         process.terminate()
         assert process.wait() == 0
-    assert rows(warehouse, "select distinct kind, status from snapshots order by 1") == [("Node", "ok"), ("Pod", "ok")]
+    found = rows(warehouse, "select distinct kind, status from snapshots order by 1")
+    assert found == [("Namespace", "ok"), ("Node", "ok"), ("Pod", "ok")]
 
     assert helm("uninstall", f"--kubeconfig={server.kubeconfig}", "nodeledger").returncode == 0
     assert "deletionTimestamp" not in server.get(f"{NAMESPACE}/persistentvolumeclaims/nodeledger")["metadata"]

@@ -49,7 +49,7 @@ def test_the_cronjob_records_every_kind_with_its_service_account_and_no_right_to
     server = own_apiserver
     server.create(NODES, node("a"))
     server.create(RUNTIME_CLASSES, {"metadata": {"name": "gvisor"}, "handler": "runsc"})
-    for kind in (KINDS["NodePool"], KINDS["NodeClaim"], KINDS["ContainerNodePool"], KINDS["KubeformNodePool"]):
+    for kind in (k for k in KINDS.values() if k.is_default and k.group and not k.group.endswith(".k8s.io")):
         head = {"apiVersion": kind.api_version(kind.versions[0]), "kind": kind.api_kind}
         server.create(server.define(kind, namespaced=kind.is_namespaced), {**head, "metadata": {"name": "p"}})
     server.create(EVENTS, event("a", "Starting", 0))

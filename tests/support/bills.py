@@ -27,6 +27,7 @@ def charge(resource, start, end, cost, **columns):
 
 
 def save_bill(path, charges):
+    charges = list(charges)
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     with open(path, "w", newline="") as file:
         writer = csv.DictWriter(file, {name: None for each in (charge("", 0, 1, 0), *charges) for name in each})

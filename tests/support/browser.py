@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import shutil
 import socket
 import subprocess
@@ -127,8 +128,9 @@ def browser():
         "--no-proxy-server",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ]
+    own_allocator = os.environ | {"LD_PRELOAD": ""}
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=offline)
+        yield playwright.chromium.launch(executable_path=program, args=offline, env=own_allocator)
 
 
 @pytest.fixture

@@ -131,9 +131,13 @@ def test_a_denied_or_absent_kind_leaves_the_node_snapshot_whole(cli, own_apiserv
     assert result.exit_code == 0
     assert result.stderr.count("warning: ") == result.stderr.count("but not RuntimeClass: forbidden") == 1
     assert rows(warehouse, "select kind, status, object_count, cluster_uid from snapshots order by kind") == [
+        ("AKSNodeClass", "ok", 0, None),
         ("ContainerNodePool", "ok", 0, None),
+        ("EC2NodeClass", "ok", 0, None),
         ("Event", "ok", 0, None),
         ("KubeformNodePool", "ok", 0, None),
+        ("Machine", "ok", 0, None),
+        ("MachineDeployment", "ok", 0, None),
         ("Node", "ok", 1, None),
         ("NodeClaim", "ok", 0, None),
         ("NodePool", "ok", 1, None),

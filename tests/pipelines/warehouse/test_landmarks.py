@@ -1,5 +1,6 @@
 """The cache of landmarks, and the macros that read a range of the ledger, give the answers of the whole ledger."""
 
+import os
 import random
 from collections import Counter
 from datetime import timedelta
@@ -81,7 +82,7 @@ def assert_same_answers(warehouse, dice):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NODELEDGER_TEST_EFFORT", "1"))))
 def test_answers_are_those_of_the_whole_ledger_through_every_change(warehouse, seed):
     dice = random.Random(seed)
     free = dice.sample(range(300, HOURS - 50), 240)

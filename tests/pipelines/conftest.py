@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import pytest
+
+# The tests of collecting, of the record and of the commands around them. Those of SQL and of corrections keep the facts.
+_WITHOUT_FACTS = (
+    "analytics/test_changes.py",
+    "analytics/test_documents.py",
+    "checks/",
+    "cli/",
+    "extract/",
+    "jobs/test_backfill",
+    "jobs/test_importing.py",
+    "kinds/test_custom.py",
+    "kinds/test_event.py",
+    "load/test_confirmations.py",
+    "load/test_increments.py",
+    "load/test_segments.py",
+    "maintain/test_slips.py",
+)
+
+
+@pytest.fixture(autouse=True)
+def _facts_only_where_they_matter(request, monkeypatch):
+    """Storing the facts is nine tenths of a small load. Without them, a query works its rows out from the history."""
+    name = request.path.relative_to(Path(__file__).parent).as_posix()
+    if name.startswith(_WITHOUT_FACTS) and not request.node.get_closest_marker("with_facts"):
+        monkeypatch.setattr("nodeledger.load.follow_up._add_facts", lambda *_: None)
