@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-# The tests of collecting, of the record and of the commands around them. Those of SQL and of corrections keep the facts.
+# These test collecting and the commands around the record. The tests of SQL and of corrections keep the facts.
 _WITHOUT_FACTS = (
     "analytics/test_changes.py",
     "analytics/test_documents.py",
@@ -14,9 +14,7 @@ _WITHOUT_FACTS = (
     "kinds/test_custom.py",
     "kinds/test_event.py",
     "load/test_confirmations.py",
-    "load/test_increments.py",
     "load/test_segments.py",
-    "maintain/test_slips.py",
 )
 
 

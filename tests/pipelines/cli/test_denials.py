@@ -1,8 +1,11 @@
 """A kind whose denial is expected changes no exit status and fills no log."""
 
+import pytest
+
 from tests.support.faulty import page, refusal, reply
 
 
+@pytest.mark.with_facts
 def test_only_status_and_the_configs_comments_say_what_to_grant(cli, faulty):
     faulty.paths = {"/apis": reply({"groups": []}), "/api/v1/events": refusal(403)}
     for name in "ab":

@@ -34,6 +34,7 @@ def samples(cli):
     return {name: float(value) for name, _, value in (line.rpartition(" ") for line in lines if line[0] != "#")}
 
 
+@pytest.mark.with_facts
 def test_each_cluster_has_its_state_age_and_last_error(cli, warehouse):
     for cluster, minutes in (("fine", 5), ("failing", 20), ("old", 120), ("gone", 120)):
         put(warehouse, cluster, ago(minutes), [node("a"), node("b")])
@@ -57,6 +58,7 @@ def test_each_cluster_has_its_state_age_and_last_error(cli, warehouse):
     assert not any("gone" in name for name in samples(cli))
 
 
+@pytest.mark.with_facts
 def test_only_loaded_data_satisfies_max_age(cli, warehouse):
     moment = ago(3)
     for kind in ("Node", "RuntimeClass"):

@@ -121,6 +121,7 @@ def test_it_survives_a_restart_of_the_server_and_follows_other_kinds(own_apiserv
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-load"]])
+@pytest.mark.with_facts
 def test_a_node_that_stays_not_ready_is_found_though_nothing_else_changes(apiserver, warehouse, cli, flags):
     def check(seconds):
         Path("checks.toml").write_text(f'[[checks]]\nname = "not_ready"\nthreshold = "{seconds}s"')

@@ -103,6 +103,7 @@ def test_what_the_metrics_hold_becomes_history_and_nothing_is_doubled(url, cli, 
     assert nodeledger.verify(warehouse) == []
 
 
+@pytest.mark.with_facts
 def test_either_order_gives_one_life_and_undo_leaves_the_real_snapshots(url, cli, tmp_path):
     """The first real snapshot falls on a step, and the later ones are much closer together than the steps."""
     times = [9 + n / 12 for n in range(6)]

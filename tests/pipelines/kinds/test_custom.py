@@ -242,6 +242,7 @@ def test_a_loader_needs_no_config_and_sets_aside_what_conflicts(warehouse):
     assert rows(warehouse, query) == [("a", None), ("b", 1)]
 
 
+@pytest.mark.with_facts
 def test_repair_from_a_manifest_that_is_older_than_the_kind_keeps_its_rows(warehouse, run):
     put(warehouse, "prod", 0, [node("a")])
     load(warehouse)
