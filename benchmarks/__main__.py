@@ -5,7 +5,20 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import answers, bills, dashboard, files, history, lake, ledger, pods, prometheus, release, servers
+from benchmarks import (
+    advisories,
+    answers,
+    bills,
+    dashboard,
+    files,
+    history,
+    lake,
+    ledger,
+    pods,
+    prometheus,
+    release,
+    servers,
+)
 
 CASES = {
     "dlt": files.beside_dlt,
@@ -21,6 +34,7 @@ CASES = {
     "lake": lake.feed_and_iceberg,
     "pods": pods.large_cluster,
     "bills": bills.large_bill,
+    "advisories": advisories.whole_ecosystem,
     "dumps": files.many_dumps,
     "backfill": prometheus.ninety_days,
     "answers": answers.whole_year,

@@ -25,7 +25,7 @@ LAYERS = [
     {"warehouse"},
     {"config"},
     {"custom_kinds", "registry"},
-    {"kinds"},
+    {"kinds", "advisories"},
     {"flatten"},
     {"formatting", "kind"},
     {"declaration", "tables", "text", "times"},

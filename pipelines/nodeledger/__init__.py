@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from nodeledger.checks.run import check as check
     from nodeledger.config import Config as Config
     from nodeledger.errors import NodeledgerError as NodeledgerError
+    from nodeledger.jobs.advisories import import_advisories as import_advisories
+    from nodeledger.jobs.advisories import import_support_dates as import_support_dates
     from nodeledger.jobs.backfill import backfill as backfill
     from nodeledger.jobs.bills import import_bill as import_bill
     from nodeledger.jobs.collect import snapshot as snapshot
@@ -42,6 +44,8 @@ _HOMES = {
     "changes": "analytics.changes",
     "connect": "analytics.connection",
     "diff": "analytics.relations",
+    "import_advisories": "jobs.advisories",
+    "import_support_dates": "jobs.advisories",
     "import_bill": "jobs.bills",
     "import_files": "jobs.importing",
     "load_inbox": "load.run",

@@ -3,6 +3,7 @@
 import json
 import os
 import tomllib
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -66,6 +67,20 @@ class CostWeights(Struct, frozen=True):
     gpu: Annotated[float, Meta(ge=0, le=1e6)] = 8
 
 
+class PatchDeadlines(Struct, frozen=True):
+    """How long after an advisory is published its nodes should be fixed."""
+
+    critical: str = "15d"
+    high: str = "30d"
+    medium: str = "90d"
+    low: str = "180d"
+    unknown: str | None = None
+
+    def in_days(self) -> dict[str, float]:
+        ages = msgspec.structs.asdict(self)
+        return {severity: parse_age(age) / timedelta(days=1) for severity, age in ages.items() if age is not None}
+
+
 class Config(Struct, frozen=True, dict=True):
     """Every setting, with its default. docs/configuration.md explains them."""
 
@@ -105,6 +120,8 @@ class Config(Struct, frozen=True, dict=True):
     custom_kinds: list[CustomKind] = field(default_factory=list)
     sql_dir: str | None = None
     cost_weights: CostWeights = CostWeights()
+    advisories: list[str] = field(default_factory=list)
+    patch_deadlines: PatchDeadlines = PatchDeadlines()
 
     @property
     def collected_kinds(self) -> list[str]:
@@ -173,9 +190,12 @@ def _parse(data: dict[str, Any], folder: Path) -> Config:
         for name, column in columns.items() if isinstance(columns := dig(kind, "columns"), dict) else ():
             _refuse_unknown(column, CustomColumn, f" in the column {name} of [[custom_kinds]]")
     _refuse_unknown(data.get("cost_weights"), CostWeights, " in cost_weights")
+    _refuse_unknown(data.get("patch_deadlines"), PatchDeadlines, " in patch_deadlines")
     for key in ("duckdb_path", "prices", "sql_dir"):
         _anchor(data, key, folder)
     config = msgspec.convert(data, Config)
+    config.advisories[:] = (each if "://" in each else _anchored(each, folder) for each in config.advisories)
+    config.patch_deadlines.in_days()
     for kind in config.collected_kinds:
         if kind not in config.registry.kinds:
             raise UsageError(f'unknown kind "{kind}". {suggest(kind, config.registry.kinds)}')
@@ -208,4 +228,8 @@ def _anchor_sqlite(catalog: object, folder: Path) -> None:
 def _anchor(table: object, key: str, folder: Path) -> None:
     """A relative path in the config starts at the config's folder, so cron and a shell agree on it."""
     if isinstance(table, dict) and isinstance(table.get(key), str):
-        table[key] = str((folder / Path(table[key]).expanduser()).absolute())
+        table[key] = _anchored(table[key], folder)
+
+
+def _anchored(path: str, folder: Path) -> str:
+    return str((folder / Path(path).expanduser()).absolute())

@@ -3,7 +3,7 @@
 -- range: all
 -- takes: at
 -- requires: component=kubelet affected=>=1.0
--- needs: images|Pod(image)
+-- needs: images|Pod(image) advisories(advisory)
 -- shows: cluster node_name
 -- day: utc_day(began_at)
 -- counts: count(distinct (cluster, node_uid)) filter (not is_certain) as uncertain_nodes
@@ -67,13 +67,19 @@ image_verdicts as (
 ),
 
 suspects as (
-    select cluster, node_uid, node_name, valid_from, valid_to, null as repository, version, is_affected
+    select cluster, node_uid, node_name, valid_from, valid_to, null as repository, version, is_affected, null::varchar as reason
     from software
     join verdicts using (version)
     union all
-    select cluster, node_uid, node_name, valid_from, valid_to, repository, label, is_affected and nullif(is_certain, false)
+    select cluster, node_uid, node_name, valid_from, valid_to, repository, label, is_affected and nullif(is_certain, false), null
     from held
     join image_verdicts using (versions)
+    union all
+    select cluster, node_uid, node_name, since, nullif(until, 'infinity'), null, version, nullif(reason is null, false), reason
+    from software_periods($start, $stop)
+    join software_matches using (component, version, platform)
+    semi join (from advisories where is_called(ids, upstream, $advisory)) using (advisory)
+    where $advisory is not null
 ),
 
 scoped as (
@@ -130,7 +136,8 @@ select $by cluster, min(node_name) as node_name,
     is_stale,
     repository,
     array_to_string(list_sort(list_distinct(list(numbered.version))), ', ') as versions,
-    node_uid
+    node_uid,
+    arg_max(reason, (over_at, began_at, reason)) as reason
 from numbered
 group by $by cluster, node_uid, repository, is_certain, spell, is_stale
 having started_at <= $stop and (ongoing or ended_at > $start)

@@ -1,4 +1,5 @@
--- One row per Kubernetes minor version whose upstream end of life is known. Managed services have their own dates.
+-- One row per Kubernetes minor version whose upstream end of life is known. support_dates adds the managed
+-- services' dates, and the imported ones.
 --
 -- minor: The minor version: 29 for 1.29.
 -- end_of_life: The day that upstream support ends.

@@ -9,6 +9,7 @@ with kubelets as (
         is_wanted,
         case when not is_virtual then kubelet_version end as kubelet,
         kubernetes_minor(kubelet) as minor,
+        map_contains(labels, 'kubernetes.azure.com/cluster') or map_contains(labels, 'kubernetes.azure.com/agentpool') as is_aks,
         count(*) filter (not is_virtual) as real_nodes,
         count(*) filter (is_virtual) as virtuals
     from query_table(nodes_table)
@@ -21,14 +22,21 @@ aimed as (
         server_version,
         stale_at,
         kubernetes_minor(server_version) as server_minor,
-        coalesce(server_minor, max(minor) over (partition by cluster)) as target_minor
+        coalesce(server_minor, max(minor) over (partition by cluster)) as target_minor,
+        -- The control plane says whose support counts. A cluster of one's own may run a provider's kubelet.
+        case
+            when bool_or(coalesce(server_version, kubelet) like '%-eks-%') over (partition by cluster) then 'eks'
+            when bool_or(coalesce(server_version, kubelet) like '%-gke.%') over (partition by cluster) then 'gke'
+            when bool_or(is_aks) over (partition by cluster) then 'aks'
+            else 'upstream'
+        end as service
     from kubelets
     left join cluster_cadence using (cluster)
 ),
 
 pools as (
     select
-        cluster, pool, attributes, server_version, server_minor, target_minor, stale_at,
+        cluster, pool, attributes, server_version, server_minor, target_minor, stale_at, service,
         sum(real_nodes)::bigint as nodes,
         coalesce(sum(real_nodes) filter (minor is null), 0) as unversioned,
         case when unversioned = 0 or unversioned < nodes then coalesce(sum(real_nodes) filter (minor = target_minor), 0)::bigint end as on_target,
@@ -40,6 +48,29 @@ pools as (
     from aimed
     where is_wanted
     group by all
+),
+
+supported as (
+    select
+        pools.*,
+        end_of_life,
+        end_of_extended_support,
+        case
+            when end_of_life >= utc_day(now()) then 'standard'
+            -- GKE's Extended channel adds about ten months, and the source of the dates leaves it out.
+            when coalesce(end_of_extended_support, end_of_life + to_months(10 * (service = 'gke')::int))::date >= utc_day(now()) then 'extended'
+            when end_of_life is not null or oldest_minor < first_minor then 'ended'
+            -- A release with no date is supported for as long as an earlier one is.
+            when oldest_minor > first_standard_minor then 'standard'
+        end as support
+    from pools
+    left join (
+        select service, min(minor) as first_minor,
+            min(minor) filter (end_of_life >= utc_day(now())) as first_standard_minor
+        from support_dates
+        group by all
+    ) using (service)
+    left join (select * rename (minor as oldest_minor) from support_dates) using (service, oldest_minor)
 )
 
 select
@@ -61,18 +92,19 @@ select
         else 'ok'
     end as skew_status,
     end_of_life,
-    oldest_minor < first_known_minor or end_of_life < utc_day(now()) as is_end_of_life,
+    support = 'ended' as is_end_of_life,
     virtual_nodes,
     now() > stale_at as is_stale,
     case
         when skew_status in ('too_old', 'newer_than_server') then skew_status
         when is_end_of_life then 'end_of_life'
-        -- A release newer than any known is supported for as long as the newest known one is.
-        when skew_status = 'ok' and is_end_of_life is null and last_known_end < utc_day(now()) then 'unknown'
+        when support = 'extended' then 'extended_support'
+        when skew_status = 'ok' and support is null then 'unknown'
         else skew_status
     end as status,
     attributes,
-    unversioned::bigint as unversioned_nodes
-from pools
-cross join (select min(minor) as first_known_minor, max(end_of_life) as last_known_end from kubernetes_releases)
-left join kubernetes_releases on minor = oldest_minor
+    unversioned::bigint as unversioned_nodes,
+    service,
+    support,
+    end_of_extended_support
+from supported

@@ -9,6 +9,7 @@ _WITHOUT_FACTS = (
     "checks/",
     "cli/",
     "extract/",
+    "jobs/test_advisories.py",
     "jobs/test_backfill",
     "jobs/test_importing.py",
     "kinds/test_custom.py",

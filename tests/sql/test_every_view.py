@@ -16,7 +16,7 @@ from tests.support.nodes import load, put
 
 VIEWS = [name for name, definition in catalog.definitions().items() if definition.is_view]
 REPORTS = [["report", r.name, *(f"--{key}={value}" for key, value in r.example.items())] for r in reports().values()]
-CONSTANT = ["departure_rules", "kubernetes_releases"]
+CONSTANT = ["departure_rules", "kubernetes_releases", "support_dates"]
 # What is computed from the clock differs between two runs.
 MOVING = {"clusters": "age", "coverage": "hours"}
 QUERIES = [

@@ -28,7 +28,7 @@ def test_each_layer_uses_only_itself_and_those_before_it():
 @pytest.mark.parametrize("fact", [fact for fact in facts().values() if fact.time], ids=lambda fact: fact.name)
 def test_a_fact_declares_all_that_it_reads(fact):
     source = {table.name: kind.name for kind in KINDS.values() for table in kind.tables}
-    source |= {"bill_charges": "bill_charges", "prices": "prices"}
+    source |= {name: name for name in ("bill_charges", "prices", "software_matches")}
     tables = {
         catalog.relations()[name][0].name for name in catalog.needed_by(fact.query) if name in catalog.relations()
     }

@@ -7,6 +7,7 @@ import pytest
 
 from nodeledger.analytics.reports import reports
 from nodeledger.config import Cluster
+from tests.support.advisories import advise, affected, osv
 from tests.support.nodes import hour, load, node, put
 from tests.support.views import VIRTUAL, ago, condition, fail, gke_pool, gpus, labels, runtime_class, stamp, taints
 
@@ -42,6 +43,7 @@ def record(w):
     put(w, "us", 0, [node("s", labels=labels("web"), spec=notice)])
     put(w, "us", 48, [sick])
     put(w, ODD, 48, [])
+    advise(w, osv("CVE-1", affected(fixed="1.33.4"), published=stamp(0)))
 
 
 @pytest.fixture
@@ -134,6 +136,8 @@ ANSWERS = [
     ("software --component kernel --below 5.15", "version cluster nodes", [("5.4.0", "eu", 1), ("unknown", "us", 0)]),
     ("upgrades", "cluster pool on_target skew_status", [("eu", "web", 0, "ok"), ("us", "train", 1, "unknown")]),
     ("upgrades --below 1.33", "cluster", []),
+    ("vulnerabilities", "advisory nodes_now nodes_ever", [("CVE-1", 4, 5)]),
+    ("patch-time --cluster us", "advisory nodes days_to_half", [("CVE-1", 2, 2)]),
 ]
 
 

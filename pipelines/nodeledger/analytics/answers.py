@@ -5,6 +5,7 @@ from datetime import datetime
 from string import Template
 from typing import Any
 
+from nodeledger.analytics.advisories import COMPONENTS, components_of
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.grouping import check_labels
 from nodeledger.analytics.reports import Query, Report, build, check_options, is_about_the_past, report_named
@@ -73,6 +74,9 @@ def prepare_report(reader: Reader, name: str, options: Options) -> Answer:
     last_observed = [c.last_ok_at for c in selection.clusters if c.last_ok_at and c.state != "retired"]
     if report.recalls and last_observed:
         warnings += selection.prunes_in_words(tables, min(last_observed) - parse_age(report.recalls))
+    components = [request.component] if request.component else [*COMPONENTS]
+    if request.advisory:
+        components = components_of(reader, request.advisory)
     found = doubts(
         selection,
         query.start,
@@ -82,6 +86,7 @@ def prepare_report(reader: Reader, name: str, options: Options) -> Answer:
         name_gaps=report.gaps != "shown",
         exempt=exempt,
         by_label=bool(request.labels),
+        components=components,
     )
     unknown: dict[str, list[str]] = {}
     times = {name: timestamp(time) for name, time in (("start", query.start), ("stop", query.stop)) if time}

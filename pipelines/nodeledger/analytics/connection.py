@@ -26,7 +26,7 @@ class Reader(Views):
 
     def __init__(self, warehouse: Location = None, config: Config = NO_CONFIG, *, lazily: bool = True) -> None:
         warehouse = Warehouse(warehouse)
-        manifest, self.folder = warehouse.manifest(), read_folder(config)
+        manifest, self.config, self.folder = warehouse.manifest(), config, read_folder(config)
         with suppress(UsageError):  # Only what writes is refused.
             manifest.custom_kinds = merged(manifest.custom_kinds, config.registry.custom, is_newer=False)
         connection = open_engine(temp_directory=_spill_folder(), parquet_metadata_cache=True)

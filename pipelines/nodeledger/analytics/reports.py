@@ -16,7 +16,9 @@ options whose placeholders it has:
     $workload_labels,               over a row with a namespace and the two maps of labels: those to group by, as items
     $is_wanted_workload             of a select list, and whether --pod-label and --namespace-label let it through
     $start, $stop, $step, $at       --from, --to, --step, --at
-    $match, $below, $component      the options of those names, or NULL
+    $match, $below, $component,     the options of those names, or NULL
+    $severity, $advisory
+    $deadlines                      the config's patch_deadlines, as a map of days
     $affected                       the bounds of --affected, as a list of {branch, bound, signs}
     $clusters                       the names of the chosen clusters, as a list
 
@@ -32,6 +34,7 @@ from functools import cache, cached_property
 from string import Template
 from typing import Any
 
+from nodeledger.analytics import advisories
 from nodeledger.analytics.grouping import Grouping, condition, group, selected
 from nodeledger.analytics.request import Request, flag_of
 from nodeledger.analytics.selection import END_OF_TIME, Selection, check_order
@@ -55,6 +58,8 @@ _PLACEHOLDERS = {name: name for name in ("start", "stop", "step", "at", "match",
     "namespace_labels": "workload_labels",
     "share_idle": "share_idle",
     "share_namespaces": "share_namespaces",
+    "severity": "severity",
+    "advisory": "advisory",
 }
 _FILTERS = ("labels", "pod_labels", "namespace_labels")
 COMPONENTS = ("kubelet", "kernel", "runtime", "os", "node_image")
@@ -94,7 +99,8 @@ class Report:
     """What the answer cannot say."""
     needs: str = ""
     """The kinds that it reads beside nodes. `A|B` is either, and `A(x,y)` is needed only where x or y
-    is among what is `asked`. `images` is the nodes' lists of images, which `images|Pod` adds any pods to."""
+    is among what is `asked`. `images` is the nodes' lists of images, which `images|Pod` adds any pods to, and
+    `advisories` are the imported ones."""
     unless: str = ""
     """A query for the clusters that it can tell without those kinds."""
     gaps: str = "warned"
@@ -143,7 +149,7 @@ class Report:
     def asked(self, grouping: Grouping, request: Request) -> list[str]:
         """The words that decide which kinds it needs."""
         of_workloads = ["workloads", *grouping.of_workloads.maps] * self.is_of_workloads(grouping)
-        return [*grouping.columns, request.component or "", *of_workloads]
+        return [*grouping.columns, request.component or "", *of_workloads, *["advisory"] * request.has("advisory")]
 
     def kinds_needed(self, asked: list[str]) -> list[list[str]]:
         """Each list holds kinds of which one must have been collected."""
@@ -232,10 +238,15 @@ def check_options(report: Report, request: Request) -> None:
         raise UsageError("Give --at for one time, or --from and --to for a range, and not both.")
     if request.month and (request.at or request.start or request.stop):
         raise UsageError("--month gives the whole range. Leave out --from, --to and --at.")
-    if missing := [name for name in report.example if not request.has(name)]:
+    if request.advisory and any(map(request.has, ("component", "affected", "match"))):
+        raise UsageError("--advisory says which versions are affected. Leave out --component, --affected and --match.")
+    if missing := [name for name in report.example if not (request.has(name) or request.advisory)]:
         example = " ".join(f"--{name} {shlex.quote(value)}" for name, value in report.example.items())
-        raise UsageError(f"The report {report.name} needs --{' and --'.join(missing)}, as in: {example}")
+        other = ". Or give --advisory ID." * ("--advisory" in report.flags)
+        raise UsageError(f"The report {report.name} needs --{' and --'.join(missing)}, as in: {example}{other}")
     components = [*COMPONENTS, *(["image"] if "--affected" in report.flags else [])]
+    if "--severity" in report.flags:
+        components = [*advisories.COMPONENTS]
     if request.component is not None and request.component not in components:
         raise UsageError(f'There is no component "{request.component}". {choices(request.component, components)}')
     if request.component == "image" and not request.match:
@@ -308,6 +319,7 @@ def _values(
     fields = ", ".join(f"{name}: coalesce({value}, 'unknown')" for name, value in attributes.items())
     own_groups, is_wanted = report.own_groups(grouping), condition("labels", grouping.wanted_labels)
     every_column = {"cluster": "cluster"} | NODE_COLUMNS
+    deadlines = selection.reader.config.patch_deadlines.in_days()
     values = {
         "clusters": selection.as_sql(),
         "by": listed(name for name in grouping.columns if name not in report.shows.split()),
@@ -329,12 +341,14 @@ def _values(
         "step": f"interval '{query.step.total_seconds():f} seconds'".replace(".000000", ""),
         "at": timestamp(request.at) if request.at else literal(END_OF_TIME),
         "affected": bounds_list(request.affected),
+        "deadlines": f"(map {{{listed(f'{literal(name)}: {days}::double' for name, days in deadlines.items())}}})",
         "workload_labels": grouping.of_workloads.selected(),
         "is_wanted_workload": grouping.of_workloads.condition(),
         "share_namespaces": f"[{', '.join(map(literal, request.share_namespaces))}]",
     }
     switches = {
         "is_at": request.at,
+        "is_from_the_start": not (request.at or request.start or request.month),
         "is_to_the_end": not (request.at or request.stop or request.month),
         "is_by_time": grouping.times,
         "is_by_time_alone": grouping.times == grouping.columns,
@@ -351,7 +365,7 @@ def _values(
     if report.days == "whole" and query.start and query.stop:
         values["earliest"] = timestamp(datetime.combine(query.start, time.min, UTC))
         values["latest"] = timestamp(datetime.combine(query.stop, time.max, UTC))
-    for name in ("match", "below", "component"):
+    for name in ("match", "below", "component", "severity", "advisory"):
         values[name] = "null::varchar" if (text := getattr(request, name)) is None else literal(text)
     return values
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+from nodeledger.advisories.severity import checked_severity
 from nodeledger.errors import UsageError, choices
 from nodeledger.times import now, parse_age, parse_time
 
@@ -32,6 +33,8 @@ class Request:
     count: bool = False
     share_idle: bool = False
     share_namespaces: Sequence[str] = ()
+    severity: str | None = None
+    advisory: str | None = None
 
     def has(self, field: str) -> bool:
         return getattr(self, field) not in (None, (), [], False)
@@ -91,6 +94,8 @@ OPTIONS: dict[str, tuple[str, Callable[[object], Any], bool]] = {
     "count": ("count", _switch, False),
     "share_idle": ("share-idle", _switch, False),
     "share_namespaces": ("share-namespace", _text, True),
+    "severity": ("severity", lambda value: checked_severity(_text(value)), False),
+    "advisory": ("advisory", _text, False),
 }
 _FIELDS = {name: field for field, (flag, *_) in OPTIONS.items() for name in (field, flag, flag.replace("-", "_"))}
 _FIELDS["from_"] = "start"

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from nodeledger.analytics.advisories import COMPONENTS, advisory_doubts
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.selection import END_OF_TIME, Cluster, Selection
 from nodeledger.kinds import KINDS, PRIMARY
@@ -57,10 +58,12 @@ def doubts(
     name_gaps: bool = True,
     exempt: Collection[str] = (),
     by_label: bool = False,
+    components: Sequence[str] = COMPONENTS,
 ) -> Doubts:
     """For a range, or with no times for the latest known state.
 
-    The answer reads the past of `tables`. The clusters that are `exempt` need no other kind.
+    The answer reads the past of `tables`. The clusters that are `exempt` need no other kind. Advisories are
+    needed for the `components`.
     """
     found = Doubts(list(selection.caveats(start, stop, tables)), {}, {})
     states = {"stale": "stale", "never_seen": "never observed"}
@@ -70,7 +73,7 @@ def doubts(
     seen = [cluster for cluster in selection.clusters if cluster.last_ok_at]
     gaps = found.gaps
     beside_images = {KINDS[kind].table for kinds in needs if "images" in kinds for kind in kinds if kind in KINDS}
-    others = [kind for kinds in needs if "images" not in kinds for kind in kinds]
+    others = [kind for kinds in needs if not {"images", "advisories"} & {*kinds} for kind in kinds]
     stretches = _stretches(selection, seen, others, start, stop) if seen and (start or others) else {}
     _doubt_lost(selection, start, tables, found)
     if start and stop and seen:
@@ -88,6 +91,11 @@ def doubts(
             found.warnings.extend(_in_words("not observed", news))
     _doubt_backfilled(selection, start, stop, found, by_label)
     for kinds in needs:
+        if "advisories" in kinds:
+            warnings, untold = advisory_doubts(selection.reader, selection.names, start, stop, components)
+            found.warnings.extend(warnings)
+            found.untold.update(untold | found.untold)
+            continue
         if "images" in kinds:
             _doubt_images(selection, stop, found)
             if "pods" in beside_images:
@@ -192,7 +200,7 @@ def _gaps(cluster: Cluster, stretches: list[_Stretch], start: datetime, stop: da
             return "before the record"
         return "after the record" if low >= record_ends else "a gap"
 
-    return sorted([*retired, *(Span(low, high, cause(low)) for low, high in _left_of(start, stop, known))])
+    return sorted([*retired, *(Span(low, high, cause(low)) for low, high in left_of(start, stop, known))])
 
 
 def _not_collected(
@@ -210,14 +218,14 @@ def _not_collected(
         is_in_time = each.start - max(first, cluster.first_ok_at) <= CLOCK_SLACK  # Other kinds follow the nodes.
         end = each.stop or END
         known.append((min(first, each.start) if is_in_time else each.start, END if end + grace > last else end))
-    if _left_of(first, last, known) == [(first, last)]:
+    if left_of(first, last, known) == [(first, last)]:
         return [Span(first, last, "")], True
     # When nodes cannot be listed, nothing else is tried.
     outages = [(gap.start, gap.stop + CLOCK_SLACK) for gap in gaps]
-    return [Span(low, high, "") for low, high in _left_of(first, last, known + outages)], False
+    return [Span(low, high, "") for low, high in left_of(first, last, known + outages)], False
 
 
-def _left_of(
+def left_of(
     start: datetime, stop: datetime, periods: list[tuple[datetime, datetime]]
 ) -> list[tuple[datetime, datetime]]:
     """The parts of a range, or the instant, that are in none of some half-open periods."""

@@ -39,7 +39,7 @@ def bounds_list(ranges: Iterable[str]) -> str:
         for number, bounds in enumerate(branches)
         for operator, version in bounds
     )
-    return f"[{', '.join(structs)}]"
+    return f"[{', '.join(structs)}]::struct(branch int, bound varchar, signs int[])[]"
 
 
 def _bounds(text: str) -> list[tuple[str, str]]:

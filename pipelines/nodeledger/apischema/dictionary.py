@@ -28,6 +28,7 @@ snapshots ───────────────> clusters              t
     │                      node_lifetimes
     │                      node_departures
     │                      node_faults
+    │                      node_vulnerabilities <─── software_matches <─── advisory_ranges
     │                      fleet_daily
     │                      node_hours_daily ───> node_costs_daily <─── bill_charges, prices
     │

@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
+from nodeledger.advisories.severity import SEVERITIES, checked_severity
 from nodeledger.config import CheckEntry, Config
 from nodeledger.errors import UsageError, choices
 from nodeledger.package_data import names_in, read_header, statement
@@ -27,10 +28,10 @@ class Check:
     options: dict[str, Any] = field(default_factory=dict)
     key: Sequence[str] | None = None
     """The columns that, with the cluster, tell findings apart. By default, the node."""
-    threshold: timedelta | int | None = None
-    """Only a check in a file has one."""
+    threshold: timedelta | int | str | None = None
+    """Only a check in a file has one. Text is a severity."""
     needs: str = ""
-    """Kinds, as `A|B`, of which one must have been collected."""
+    """Kinds, as `A|B`, of which one must have been collected, or `advisories`."""
     unless: str = ""
     """A query for the clusters that it can tell without those kinds."""
     unknown: str = ""
@@ -59,7 +60,7 @@ def built_in() -> dict[str, Check]:
 def _typed(header: dict[str, str]) -> dict[str, Any]:
     fields: dict[str, Any] = dict(header)
     if text := header.get("threshold"):
-        fields["threshold"] = int(text) if text.isdecimal() else parse_age(text)
+        fields["threshold"] = int(text) if text.isdecimal() else text if text in SEVERITIES else parse_age(text)
     if "key" in header:
         fields["key"] = header["key"].replace(",", " ").split()
     return fields
@@ -111,6 +112,8 @@ def _adjusted(entry: CheckEntry, known: dict[str, Check]) -> Check:
         raise UsageError("its file has no $threshold.")
     if isinstance(check.threshold, timedelta):
         return replace(check, threshold=parse_age(str(entry.threshold)))
+    if isinstance(check.threshold, str):
+        return replace(check, threshold=checked_severity(str(entry.threshold)))
     if not isinstance(entry.threshold, int) or not 0 <= entry.threshold < 2**31:
         raise UsageError(f"its threshold is a whole number, such as {check.threshold}, with no quotes.")
     return replace(check, threshold=entry.threshold)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import duckdb
 from xxhash import xxh3_128_hexdigest
 
+from nodeledger.analytics.advisories import ARE_OLD
 from nodeledger.analytics.answers import prepare_report
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.query import run_read_only
@@ -90,6 +91,8 @@ def evaluate(check: Check, scope: Scope) -> Evaluation:
     except (NodeledgerError, duckdb.Error) as error:
         cause = str(error).partition("\n\nLINE ")[0]
         return Evaluation(check, error=check.file.blame(cause) if check.file else cause)
+    # Advisories that were once imported are expected to be kept up.
+    untold = untold | {name: not_applicable.pop(name) for name, why in [*not_applicable.items()] if why == ARE_OLD}
     return Evaluation(check, found, untold, not_applicable)
 
 
@@ -106,7 +109,7 @@ def _lacking(check: Check, scope: Scope) -> dict[str, str]:
     return {name: why for name, why in lacking.items() if name not in scope.untold}
 
 
-def _as_sql(threshold: timedelta | int | None) -> str:
+def _as_sql(threshold: timedelta | int | str | None) -> str:
     return f"to_seconds({threshold.total_seconds()})" if isinstance(threshold, timedelta) else str(threshold)
 
 

@@ -10,7 +10,7 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.checks.evaluate import Evaluation, Scope
 from nodeledger.config import Config
 from nodeledger.load.commit import Change, transact
-from nodeledger.load.rows import table_values
+from nodeledger.load.rows import upsert
 from nodeledger.times import now
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.transaction import Transaction
@@ -116,11 +116,6 @@ def record(reader: Reader, config: Config, changed: Sequence[Finding]) -> list[s
         upsert(tx, "findings", "finding_id", [astuple(finding) for finding in changed])
 
     return commit(reader.warehouse, config, work)[1] if changed else []
-
-
-def upsert(tx: Transaction, table: str, key: str, rows: Sequence[Sequence[object]]) -> None:
-    new = table_values(tx, table, rows)
-    tx.set_current(tx.connection, table, f"from ({tx.rows(table)}) anti join ({new}) using ({key}) union all {new}")
 
 
 def commit(warehouse: Warehouse, config: Config, work: Callable[[Transaction], T]) -> tuple[T, list[str]]:

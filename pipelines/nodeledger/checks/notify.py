@@ -15,9 +15,10 @@ from filelock import FileLock
 from nodeledger.analytics.connection import Reader
 from nodeledger.checks.alerts import alert_messages
 from nodeledger.checks.destinations import SECONDS_TO_SEND, Destination
-from nodeledger.checks.history import Finding, commit, last_change, read_findings, upsert
+from nodeledger.checks.history import Finding, commit, last_change, read_findings
 from nodeledger.checks.message import Message, compose
 from nodeledger.config import Config
+from nodeledger.load.rows import upsert
 from nodeledger.times import now
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.transaction import Transaction

@@ -24,6 +24,8 @@ SECTIONS = {
         "backfill": "backfill",
         "import": "import_",
         "import-bill": "import_bill",
+        "import-advisories": "import_advisories",
+        "import-support-dates": "import_advisories",
         "load": "load",
         "status": "status",
     },

@@ -1,5 +1,6 @@
 """`report`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -77,6 +78,13 @@ from nodeledger.errors import UsageError
     multiple=True,
     help="A range of affected versions, such as '>=1.7.0,<1.7.29'. Can be repeated.",
 )
+@click.option("--advisory", metavar="ID", multiple=True, help="An imported advisory, by any of its ids.")
+@click.option(
+    "--severity",
+    metavar="LEVEL",
+    multiple=True,
+    help="Only the advisories that are at least low, medium, high or critical, and those of unknown severity.",
+)
 @click.option("--count", is_flag=True, help="For a list, count its nodes in each group instead of listing them.")
 @click.option("--share-idle", is_flag=True, help="Spread each pool's idle cost for a day over its workloads.")
 @click.option(
@@ -91,11 +99,23 @@ from nodeledger.errors import UsageError
     is_flag=True,
     help="Exit 1 if there is a row. Exit 3 if there is none, but a cluster's data is stale or missing.",
 )
+@click.option(
+    "--evidence",
+    metavar="DIR",
+    type=click.Path(path_type=Path, readable=False),
+    help="Also write a new folder for an auditor: the rows, the query, what was observed, the sources and checksums.",
+)
 @click.option("--show-sql", is_flag=True, help="Print the query instead of running it.")
 @format_option()
 @fleet_options
 def report(
-    name: str | None, more_ranges: tuple[str, ...], fail_if_rows: bool, show_sql: bool, form: str, **options: Any
+    name: str | None,
+    more_ranges: tuple[str, ...],
+    fail_if_rows: bool,
+    evidence: Path | None,
+    show_sql: bool,
+    form: str,
+    **options: Any,
 ) -> None:
     """Run a report, or list the reports.
 
@@ -110,16 +130,18 @@ def report(
       nodeledger report cost --month last --by pod-label:team --share-idle
       nodeledger report software --component kernel --below 5.15 --fail-if-rows
       nodeledger report exposure --component runtime --affected '>=1.7.0,<1.7.29' '>=2.0.0,<2.0.7'
+      nodeledger report vulnerabilities --at now --severity high --evidence audit/2026-03
     """
     from nodeledger.analytics.answers import prepare_report, run_report
     from nodeledger.analytics.connection import Reader
+    from nodeledger.analytics.evidence import check_folder, write_evidence
     from nodeledger.analytics.reports import report_named, reports
     from nodeledger.analytics.sparklines import trends
     from nodeledger.warehouse.sql_folder import read_folder
 
     folder = read_folder(the_config())
     if name is None:
-        if fail_if_rows or show_sql:
+        if fail_if_rows or show_sql or evidence:
             raise UsageError('Name a report. "nodeledger report" lists them.')
         output.show(["report", "question"], [(r.name, r.question) for r in reports(folder).values()], form)
         for problem in folder.problems:
@@ -129,16 +151,22 @@ def report(
         raise UsageError(f'Got an unexpected extra argument, "{more_ranges[0]}". Name one report.')
     options["affected"] += more_ranges
     chosen = report_named(name, folder)
+    if evidence and show_sql:
+        raise UsageError("--show-sql runs nothing, so there is no evidence to write. The folder has the query too.")
+    if evidence:
+        check_folder(evidence)
     with Reader(the_warehouse(), the_config()) as reader:
         if show_sql:
             click.echo(prepare_report(reader, name, options).query.sql, nl=False)
             return
-        if form in ("jsonl", "parquet"):
-            answer = prepare_report(reader, name, options)
+        is_streamed = form in ("jsonl", "parquet")
+        answer = (prepare_report if is_streamed and not evidence else run_report)(reader, name, options)
+        if evidence:
+            write_evidence(reader, answer, options, evidence)
+        if is_streamed:
             sql = answer.query.sql
             shown = output.show_result(reader.prepared(sql).sql(sql) if form == "parquet" else reader.query(sql), form)
         else:
-            answer = run_report(reader, name, options)
             first = [*answer.query.by, *chosen.first.split()] if form == "table" and chosen.first else []
             names = list(dict.fromkeys([*first, *answer.columns]))
             places = [answer.columns.index(name) for name in names]
@@ -158,6 +186,8 @@ def report(
         output.info(note)
     for warning in answer.warnings:
         output.warn(warning)
+    if evidence:
+        output.info(f"The evidence is in {evidence}.")
     if fail_if_rows and shown:
         output.error(f"the report {chosen.name} has {output.count(shown, 'row')}.")
         click.get_current_context().exit(1)

@@ -8,7 +8,7 @@ TONE_OF = {
     word: tone
     for tone, words in {
         "good": ("ok", "observed", "Ready", "dra"),
-        "warning": ("cordoned", "failing"),
+        "warning": ("cordoned", "failing", "extended_support"),
         "bad": (
             *("not Ready", "not_ready", "flapping", "pressure", "interrupted"),
             *("stale", "silent", "lost", "never_seen", "newer_than_server", "end_of_life"),

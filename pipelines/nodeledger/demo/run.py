@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import Config, read_config
+from nodeledger.demo.advisories import made_up_records
 from nodeledger.demo.events import event_document
 from nodeledger.demo.machines import DAY, HOUR
 from nodeledger.demo.month import STEP, Moment
@@ -19,10 +20,13 @@ from nodeledger.demo.pods import PRICES
 from nodeledger.demo.server import SimulatedCluster, SimulatedFleet
 from nodeledger.demo.sites import SITES
 from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.extract.advisories.records import Source
 from nodeledger.extract.api.fleet import extract
 from nodeledger.extract.api.targets import resolve_targets
+from nodeledger.jobs import advisories
 from nodeledger.jobs.bills import import_bill
 from nodeledger.kinds import KINDS
+from nodeledger.load.advisories import Staging
 from nodeledger.load.result import LoadResult, Progress
 from nodeledger.load.run import load_inbox
 from nodeledger.package_data import statement
@@ -61,6 +65,7 @@ def build(
                 if attempt.is_primary and attempt.status == "ok":
                     _put_beside(attempt, Moment(moment, end), target.inbox, has_all_kinds=is_whole)
             progress(step, 2 * steps)
+        _import_advisories(Path(folder), end, target, config)
         result = load_inbox(
             target, config, progress=lambda done, total: progress(steps + steps * done // total, 2 * steps)
         )
@@ -82,6 +87,13 @@ def serve(warehouse: Location = None, progress: Progress = lambda done, total: N
     build(target, end, progress)
     with _fleet(target.storage.folder, lambda: now().replace(microsecond=0), end) as path:
         yield path
+
+
+def _import_advisories(folder: Path, end: datetime, target: Warehouse, config: Config) -> None:
+    (path := folder / "advisories.json").write_bytes(json.encode(made_up_records(end)))
+    staging = Staging(folder / "ranges.json")
+    advisories.stage(staging, Source(path, "the demo's made-up advisories"), end)
+    advisories.commit(staging, target, config)
 
 
 def _put_beside(nodes: Attempt, at: Moment, inbox: Inbox, *, has_all_kinds: bool) -> None:

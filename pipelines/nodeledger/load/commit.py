@@ -14,7 +14,7 @@ import msgspec
 from nodeledger.config import NO_CONFIG, Config, CostWeights
 from nodeledger.errors import NodeledgerError
 from nodeledger.extract.costs.sheets import BadSheet
-from nodeledger.load import feed, interrupts
+from nodeledger.load import feed, interrupts, matches
 from nodeledger.load.compact import compact
 from nodeledger.load.follow_up import follow_up
 from nodeledger.load.limits import limit, tuned_interpreter
@@ -90,6 +90,7 @@ def transact(
                     return work(tx, change), change
                 with duckdb_file.DuckDBFile(tx, config.duckdb_path) as copy:
                     value = work(tx, change)
+                    change.warnings += matches.match_software(tx)
                     _finish(tx, config, change, copy)
                 change.warnings += migrated
                 return value, change
@@ -122,8 +123,8 @@ def _adopt_prices(tx: Transaction, config: Config, change: Change) -> None:
 
 
 def _drop_damaged_caches(tx: Transaction) -> None:
-    """Fingerprints, landmarks and facts are made from the history, so they need no backup."""
-    for name in ("fingerprints", "landmarks", *facts()):
+    """Fingerprints, landmarks, matches and facts are made from the other tables, so they need no backup."""
+    for name in ("fingerprints", "landmarks", *matches.WRITTEN, *facts()):
         try:
             tx.scan(tx.manifest.current(name))
         except NodeledgerError:
@@ -131,6 +132,8 @@ def _drop_damaged_caches(tx: Transaction) -> None:
                 tx.manifest.catalog = ""
             else:
                 tx.empty(name)
+            if name in matches.WRITTEN:
+                tx.manifest.matched = ""
 
 
 def plain_rows(manifest: Manifest) -> dict[str, list[tuple[str | None, ...]]]:

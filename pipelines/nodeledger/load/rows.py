@@ -24,6 +24,11 @@ def table_values(tx: Transaction, table: str, rows: Sequence[Sequence[object]]) 
     return tx.values({column.name: column.sql_type for column in TABLES[table].columns}, rows)
 
 
+def upsert(tx: Transaction, table: str, key: str, rows: Sequence[Sequence[object]]) -> None:
+    new = table_values(tx, table, rows)
+    tx.set_current(tx.connection, table, f"from ({tx.rows(table)}) anti join ({new}) using ({key}) union all {new}")
+
+
 def set_fingerprints(tx: Transaction, kind: str, patches: str, new: str) -> None:
     """A fingerprint vouches for its object from valid_from on, so any patch to the object drops it."""
     found = tx.connection.execute(f"""

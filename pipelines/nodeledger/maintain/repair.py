@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from nodeledger.config import ConfigSource, read_config
 from nodeledger.errors import NodeledgerError
-from nodeledger.load import feed
+from nodeledger.load import feed, matches
 from nodeledger.load.commit import Change, plain_rows, transact
 from nodeledger.load.rows import table_values
 from nodeledger.maintain.manifests import newest_manifest
@@ -142,6 +142,9 @@ class _Run:
             tx.set_current(tx.connection, table, table_values(tx, table, plain_rows(tx.base)[table]))
         elif table not in tx.registry.tables:
             tx.manifest.files[table] = []
+        elif table in matches.WRITTEN:
+            tx.empty(table)
+            tx.manifest.matched = ""
         elif tx.registry.tables[table].role == "cache":
             tx.empty(table)
         else:

@@ -16,7 +16,7 @@ from nodeledger.orchestration.checking import fleet_checks
 from nodeledger.orchestration.extraction import inbox_asset
 from nodeledger.orchestration.loading import table_assets
 from nodeledger.orchestration.resources import HANDOFF, EventLogIOManager, NodeledgerResource
-from nodeledger.orchestration.upkeep import warehouse_asset, warehouse_checks
+from nodeledger.orchestration.upkeep import advisories_asset, warehouse_asset, warehouse_checks
 from nodeledger.times import now, parse_age
 
 _DAILY = "37 3 * * *"
@@ -42,18 +42,21 @@ def build_definitions(
     inbox = inbox_asset(dg.AssetKey("inbox").with_prefix(key_prefix), group_name)
     tables = table_assets(config.registry, inbox.key, group_name, _freshness(config))
     whole = warehouse_asset(dg.AssetKey("warehouse").with_prefix(key_prefix), group_name, tables.keys)
+    daily = [whole]
+    if config.advisories:
+        daily.append(advisories_asset(dg.AssetKey("advisory_import").with_prefix(key_prefix), group_name))
     snapshot = dg.define_asset_job(
         "snapshot_fleet", [inbox, tables], description="Snapshot every cluster, load and check.", executor_def=executor
     )
     maintain = dg.define_asset_job(
         "maintain_warehouse",
-        [whole],
-        description="Apply the retention, then verify every file.",
+        daily,
+        description="Refresh any advisories, apply the retention, and verify every file.",
         executor_def=executor,
         run_tags={"dagster/max_runtime": str(6 * 3600)},
     )
     return dg.Definitions(
-        assets=[inbox, tables, whole],
+        assets=[inbox, tables, *daily],
         asset_checks=[warehouse_checks(whole.key), *fleet_checks(dg.AssetKey("nodes").with_prefix(key_prefix), config)],
         jobs=[snapshot, maintain],
         schedules=[

@@ -1,4 +1,4 @@
-"""The daily work: the `warehouse` asset applies the retention, and its checks are those of `verify`."""
+"""The daily work: applying the retention, the checks of `verify`, and reading the advisories again."""
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
@@ -39,6 +39,21 @@ def warehouse_asset(key: dg.AssetKey, group: str, tables: Iterable[dg.AssetKey])
         return dg.MaterializeResult(metadata={"files": len(sizes), "bytes": sum(sizes)})
 
     return warehouse
+
+
+def advisories_asset(key: dg.AssetKey, group: str) -> dg.AssetsDefinition:
+    @dg.asset(key=key, group_name=group, pool=POOL)
+    def advisories(context: dg.AssetExecutionContext, nodeledger: NodeledgerResource) -> dg.MaterializeResult[None]:
+        """The sources that the config lists under advisories, read again. What cannot be read is a warning."""
+        from nodeledger.jobs.advisories import import_advisories
+
+        with nodeledger.open() as (store, config):
+            result = import_advisories((), store, config=config)
+        for warning in (*result.warnings, *(f"skipped {problem}" for problem in result.skipped)):
+            context.log.warning(warning)
+        return dg.MaterializeResult(metadata={**result.counts, "skipped": len(result.skipped)})
+
+    return advisories
 
 
 def warehouse_checks(key: dg.AssetKey) -> dg.AssetChecksDefinition:

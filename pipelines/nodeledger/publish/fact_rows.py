@@ -30,6 +30,8 @@ def parts(
     if not fact.time:
         yield Part(f"select {fact.stored} from {fact.name}", "true")
         return
+    if fact.joins and not any(file.rows for file in manifest.files.get(fact.joins, ())):
+        return
     windows = {name: each for name, each in windows.items() if name in records and _has_time(fact, each, records[name])}
     for since, clusters in grouped({name: window.since for name, window in windows.items()}):
         own = {name: windows[name] for name in clusters}

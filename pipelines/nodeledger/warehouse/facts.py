@@ -31,7 +31,7 @@ class Fact:
     grain: str
     """The columns that no two of its rows share. Its files are sorted by them."""
     inputs: str
-    """What it follows: kinds, each with its ledger, and the tables `snapshots`, `bill_charges` and `prices`."""
+    """What it follows: kinds with their ledgers, and `snapshots`, `bill_charges`, `prices` and `software_matches`."""
     reach: str = "0s"
     """How long before its own time a snapshot of a kind other than nodes can change a row."""
     time: str = ""
@@ -47,6 +47,8 @@ class Fact:
     """`with each load` for a summary, whose files have the unfinished day too."""
     at: str = ""
     """`midnight` if its rows have no other time, so that most loads change none."""
+    joins: str = ""
+    """A table without whose rows it has none. Even an empty answer takes time to plan."""
     stored: str = "*"
     """The columns of its files, if those differ from its view's."""
 

@@ -109,7 +109,7 @@ class Outdated(Struct, frozen=True, omit_defaults=True):
     """A change that the facts have not followed yet."""
 
     source: str
-    """A kind, or the table `bill_charges` or `prices`."""
+    """A kind, or the table `bill_charges`, `prices` or `software_matches`."""
     cluster: str | None
     """None stands for all."""
     since: datetime
@@ -166,6 +166,8 @@ class Manifest(Struct):
     facts: Facts = field(default_factory=Facts)
     landmarks: str = ""
     """The digest of the ledger that the table `landmarks` was chosen from. With another, that table is not used."""
+    matched: str = ""
+    """The digest of the advisories that every version in the history was compared with."""
     settings: Settings = field(default_factory=Settings)
     rules: list[Rule] = field(default_factory=list)
     """The rules that every stored row was derived by."""

@@ -140,6 +140,10 @@ class Transaction:
         """A query for Python rows. Passing them as parameters is many times slower."""
         path = self.temporary("json")
         path.write_bytes(msgspec.json.Encoder().encode_lines(dict(zip(columns, row, strict=True)) for row in rows))
+        return self.json_lines(columns, path)
+
+    def json_lines(self, columns: Mapping[str, str], path: Path) -> str:
+        """A query for a file with an object on each line."""
         types = ", ".join(f"{identifier(name)}: {literal(kind)}" for name, kind in columns.items())
         source = literal(glob.escape(str(path)))
         return f"select * from read_ndjson({source}, columns = {{{types}}}, hive_partitioning = false)"

@@ -8,6 +8,7 @@ import nodeledger
 from nodeledger.checks.declared import built_in
 from nodeledger.config import CheckEntry, Config
 from nodeledger.times import now
+from tests.support.advisories import advise, affected, osv
 from tests.support.events import event
 from tests.support.nodes import START, load, node, put
 from tests.support.views import condition, fail, gke_pool, gpus, labels, stamp
@@ -56,6 +57,11 @@ def faulty_fleet(tmp_path_factory):
     put(warehouse, "imported", NOW, [machine("fine")])
     put(warehouse, "stale", NOW - 48, [machine("fine")])
     fail(warehouse, "unseen", NOW)
+    advise(
+        warehouse,
+        osv("CVE-1", affected(fixed="1.25.0"), rated="high"),
+        osv("CVE-2", affected(fixed="1.25.0"), rated="low"),
+    )
     load(warehouse)
     return warehouse
 
@@ -82,6 +88,7 @@ def test_each_check_finds_its_fault_and_not_the_near_miss(faulty_fleet):
         "pool_drift": ["pool=declared field=node_count"],
         "interruptions": ["a"],
         "not_observed": ["stale", "unseen"],
+        "vulnerable": ["advisory=CVE-1"],
     }
 
 
@@ -100,6 +107,7 @@ def test_each_threshold_moves_its_check(faulty_fleet):
         "pool_drift": (2, []),
         "interruptions": (6, []),
         "not_observed": ("3d", ["unseen"]),
+        "vulnerable": ("critical", []),
     }
     assert set(expected) == set(built_in())
     thresholds = {name: threshold for name, (threshold, _) in expected.items()}

@@ -1,5 +1,6 @@
 """The two jobs, run in this process against simulated clusters."""
 
+import json
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from nodeledger.orchestration import NodeledgerResource, build_definitions
 from nodeledger.times import now
 from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
+from tests.support.advisories import affected, osv
 from tests.support.nodes import START, load, node, put, rows
 from tests.support.webhook import webhook
 
@@ -149,6 +151,15 @@ def test_maintenance_applies_the_retention_and_runs_every_check(warehouse):
     result = run("maintain_warehouse")
     assert {name: each.passed for name, each in checks(result).items()} == dict.fromkeys(CHECKS, True)
     assert rows(warehouse, "select node_name from nodes_history order by 1") == [("current",), ("recent",)]
+
+
+def test_the_daily_job_refreshes_the_advisories_that_the_config_names(warehouse):
+    Path("nodeledger.toml").write_text('advisories = ["osv.json", "missing.zip"]\nduckdb = "none"')
+    Path("osv.json").write_text(json.dumps(osv("CVE-1", affected())))
+    put(warehouse, "c", 0, [node("a")])
+    result = run("maintain_warehouse")
+    assert (result.success, made(result)["advisory_import"]) == (True, {"new": 1, "skipped": 1})
+    assert rows(warehouse, "select node_name, advisory from node_vulnerabilities") == [("a", "CVE-1")]
 
 
 def test_damage_fails_its_check_and_the_maintenance_run(warehouse):

@@ -1,5 +1,6 @@
 """The facts are made again only where a command can have changed them, and must then equal a fresh computation."""
 
+import json
 import os
 import random
 from pathlib import Path
@@ -10,6 +11,7 @@ import nodeledger
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import Config
 from nodeledger.warehouse.facts import facts
+from tests.support.advisories import affected, osv
 from tests.support.bills import charge, save_bill
 from tests.support.events import claim, event
 from tests.support.model import assert_facts_are_current
@@ -33,7 +35,7 @@ def fleet(chance, at):
             labels=labels(chance.choice("aaab"), "spot", "big") | (VIRTUAL if born % 90 == 0 else {}),
             spec={"providerID": f"aws:///z/i-{born}"}
             | (taints("aws-node-termination-handler/spot-itn:NoSchedule") if at > born + 85 else {}),
-            info={"bootID": str(at // 50)},
+            info={"bootID": str(at // 50), "kubeletVersion": f"v1.33.{chance.choice((0, 1, 1, at // 60))}"},
             conditions=[condition("Ready", chance.choice(["True", "True", "False"]), at // 40)],
             **gpus(chance.choice((0, 2))),
         )
@@ -85,6 +87,10 @@ def test_after_every_kind_of_change(warehouse, seed):
     def price(amount):
         Path("prices.csv").write_text(f"instance_type,price\nbig,{amount}")
 
+    def advisory(name, fixed):
+        Path("osv.json").write_text(json.dumps(osv(name, affected(fixed=fixed))))
+        return nodeledger.import_advisories("osv.json", warehouse, config=CONFIG)
+
     def forget(at):
         return nodeledger.forget(warehouse, "c", hour(at), CONFIG)
 
@@ -99,9 +105,11 @@ def test_after_every_kind_of_change(warehouse, seed):
         lambda: bill(0, 96, 24),
         lambda: bill(96, 288, 96),
         lambda: price(2),
+        lambda: advisory("B", "1.33.1"),
         lambda: forget(chance.choice(orderly)),
     ]
     price(1)
+    advisory("A", "1.33.2")
     for step in (
         lambda: (observe(*orderly), list_pods(*orderly), list_events(*orderly)),
         lambda: (observe(230), list_pods(230)),

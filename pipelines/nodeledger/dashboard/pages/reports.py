@@ -21,7 +21,7 @@ from nodeledger.errors import UsageError
 _OF_THE_PAGE = ("page", "csv", "panel")
 _HINTS = {"cluster": "prod-*", "tag": "KEY=VALUE", "label": "KEY=VALUE", "from": "7d", "to": "now", "step": "1d"}
 _HINTS |= {"month": "last", "count": "yes", "share-idle": "yes", "share-namespace": "kube-system"}
-_HINTS |= {"pod-label": "KEY=VALUE", "namespace-label": "KEY=VALUE"}
+_HINTS |= {"pod-label": "KEY=VALUE", "namespace-label": "KEY=VALUE", "severity": "high"}
 
 
 def index(scope: Scope) -> Page:

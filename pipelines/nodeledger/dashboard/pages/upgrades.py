@@ -52,7 +52,10 @@ def pools(scope: Scope) -> Panel:
         return joined(meter, f"{pool['on_target']:,} of", nodes(scope, until=None)(pool))
 
     def end(pool: Row) -> Any:
-        return badge(f"ended {pool['end_of_life'] or ''}", "bad") if pool["is_end_of_life"] else pool["end_of_life"]
+        if pool["support"] == "extended":
+            return badge(f"extended since {pool['end_of_life']}", "warning")
+        ended = pool["end_of_extended_support"] or pool["end_of_life"] or ""
+        return badge(f"ended {ended}", "bad") if pool["is_end_of_life"] else pool["end_of_life"]
 
     columns = {"cluster": "Cluster", "pool": "Pool", "progress": "On the target minor"}
     columns |= {"oldest_kubelet": "Oldest kubelet", "server_version": "Server", "skew_status": "Skew"}
@@ -60,7 +63,7 @@ def pools(scope: Scope) -> Panel:
         "skew",
         "Upgrade progress",
         report(scope, "upgrades"),
-        Table(columns | {"end_of_life": "Upstream end of life"}, {"progress": progress, "end_of_life": end}, rows=6),
+        Table(columns | {"end_of_life": "End of standard support"}, {"progress": progress, "end_of_life": end}, rows=6),
         "No nodes are on record.",
         "How far each pool's kubelets are from its API server, the furthest first.",
     )

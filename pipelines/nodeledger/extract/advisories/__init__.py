@@ -1,0 +1,1 @@
+"""Reading advisories and dates of support from files and URLs."""
