@@ -40,7 +40,7 @@ def test_each_cluster_has_its_services_dates(figures):
 
 def test_imported_dates_replace_the_built_in_ones_and_tell_standard_from_extended(recorded, warehouse, run, figures):
     shutil.copytree(recorded, warehouse)
-    sheet = f"{HEADER}GKE,v1.33,{day(-100)},\naks,1.33,{day(-9)},{day(-1)}\nupstream,1.33,{day(31)},\n"
+    sheet = f"{HEADER}GKE,v1.33,{day(-100)},\naks,1.33,{day(-9)},{day(-1)}\nupstream,1.33,{day(31):%d.%m.%Y},\n"
     Path("dates.csv").write_text(sheet.replace(",", ";"), "utf-16")
     releases = [{"name": "1.33", "eolFrom": str(day(-1)), "eoesFrom": str(day(0))}, {"name": "1.99", "eolFrom": None}]
     Path("eks").write_text(json.dumps({"result": {"name": "amazon-eks", "releases": releases}}))
@@ -64,7 +64,7 @@ def test_imported_dates_replace_the_built_in_ones_and_tell_standard_from_extende
     [
         (f"{HEADER}oke,1.33,2027-01-01,", 'line 2: there is no service "oke"'),
         (f"{HEADER}eks,1.3,2027-01-01,", "a spreadsheet may have cut"),
-        (f"{HEADER}eks,1.33,03/04/2027,", "is not a date"),
+        (f"{HEADER}eks,1.33,03/04/2027,", "could be 2027-03-04 or 2027-04-03"),
         (f"{HEADER}eks,1.33,2027-01-01,2026-01-01", "ends before"),
         (f"{HEADER}eks,1.33,2027-01-01,\neks,1.33,2027-01-02,", "is there twice"),
         (HEADER, "it has no dates"),

@@ -61,7 +61,7 @@ def _csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
 
 
 def _periods(reader: Reader, answer: Answer) -> Iterator[tuple[str, datetime, datetime, bool, str | None]]:
-    """Of the report's range. For a report of the latest known state, of each cluster's record up to now."""
+    """Of the report's range. For a report of one time, of each cluster's record up to then."""
     if not answer.clusters:
         return
     selection, start, stop, gaps = (
@@ -70,8 +70,8 @@ def _periods(reader: Reader, answer: Answer) -> Iterator[tuple[str, datetime, da
         answer.query.stop,
         answer.gaps,
     )
-    if not (start and stop):
-        stop = now().replace(microsecond=0)
+    if not (start and stop and start < stop):
+        stop = stop or now().replace(microsecond=0)
         start = min([stop, *(cluster.first_ok_at for cluster in selection.clusters if cluster.first_ok_at)])
         gaps = doubts(selection, start, stop).gaps
     for cluster in selection.clusters:

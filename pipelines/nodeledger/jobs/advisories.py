@@ -51,7 +51,7 @@ def import_advisories(
                 with fetched(given) as path:
                     skipped += stage(staging, Source(path, name_of(given)), now())
             except NodeledgerError as error:
-                skipped.append(f"{name_of(given)}: {error}")
+                skipped.append(str(error))
                 failed += 1
         if failed == len(sources):
             raise NodeledgerError(f"{' '.join(skipped)} Nothing was imported.")
@@ -63,12 +63,12 @@ def import_advisories(
 
 
 def stage(staging: Staging, source: Source, time: datetime) -> list[str]:
-    """Returns what was skipped. Raises NodeledgerError, with the cause alone, if the source holds nothing."""
+    """Returns what was skipped. Raises NodeledgerError if the source holds nothing."""
     count, modified_at, products = staging.add(source.records())
     if count:
         staging.sources.append(Imported("advisories", source.name, source.sha256, count, modified_at, time, products))
     elif not source.bad:
-        raise NodeledgerError("it has no OSV record that names a package.")
+        raise NodeledgerError(f"{source.name}: it has no OSV record that names a package.")
     return source.bad
 
 
@@ -88,16 +88,9 @@ def import_support_dates(
     settings, store = read_config(config), Warehouse(warehouse)
     dates, sources = dict[tuple[str, int], SupportDate](), []
     for given in _listed(paths):
-        name, is_fetched = name_of(given), False
-        try:
-            with fetched(given) as path:
-                is_fetched = True
-                found = read_support_dates(path, name)
-                checksum = hashlib.sha256(path.read_bytes()).hexdigest()
-        except OSError as error:
-            raise NodeledgerError(f"{name}: it cannot be read: {error.strerror}.") from None
-        except NodeledgerError as error:
-            raise error if is_fetched else NodeledgerError(f"{name}: {error}") from None
+        with fetched(given) as path:
+            found = read_support_dates(path, name := name_of(given))
+            checksum = hashlib.sha256(path.read_bytes()).hexdigest()
         dates |= {each[:2]: each for each in found}
         sources.append(Imported("support_dates", name, checksum, len(found), None, now(), []))
     store.admit(settings)

@@ -67,4 +67,4 @@ def _match(tx: Transaction, *, is_anew: bool) -> None:
     matched = f"with verdicts as ({tx.values(_VERDICT, verdicts())}) {statement('load/advisories/matches')}"
     covered = [(*software, [name for name in names if name in numbers]) for software, names in products.items()]
     for table, query in zip(WRITTEN[::-1], (matched, table_values(tx, "software_coverage", covered)), strict=True):
-        tx.set_current(tx.connection, table, f"{tx.rows(table)} union all from ({query})")
+        tx.set_current(tx.connection, table, f"{tx.rows(table)} union all from ({query}) order by all")

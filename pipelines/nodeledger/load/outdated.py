@@ -31,7 +31,8 @@ def note_outdated(tx: Transaction) -> None:
         found = [*base.facts.outdated, *_of_kinds(tx), *_of_costs(tx)]
     except duckdb.Error:  # No commit waits on the facts. They are all made again.
         return drop_all(manifest)
-    if manifest.matched != base.matched:  # Otherwise only new versions were matched, and those came with their nodes.
+    had, has = ([file.checksum for file in each.current("software_matches")] for each in (base, manifest))
+    if manifest.matched != base.matched and had != has:  # With the same advisories, new matches came with their nodes.
         found.append(Outdated("software_matches", None, BEGINNING))
     marks: dict[object, Outdated] = {}
     for mark in found:

@@ -98,6 +98,8 @@ def test_a_newer_record_replaces_an_older_one_in_any_order_and_a_withdrawn_one_s
     assert [
         name for name, now in Warehouse(fleet).manifest().files.items() if now != files[name] and "advisor" in name
     ] == []
+    advise(fleet, osv("ELSEWHERE", affected(fixed="1.2.0")))
+    assert Warehouse(fleet).manifest().files["node_vulnerabilities"] == files["node_vulnerabilities"]
     advise(fleet, osv("GHSA-1", affected("golang.org/x/net"), modified=LATER))
     assert rows(fleet, EXPOSED) == [("GO-1", "unknown", "1.34.1")]
     advise(fleet, {"id": "GO-1", "modified": "2026-03-01T00:00:00Z", "withdrawn": "2026-03-01T00:00:00Z"})

@@ -24,13 +24,16 @@ def name_of(source: str) -> str:
 
 @contextmanager
 def fetched(source: str) -> Iterator[Path]:
-    """Raises NodeledgerError, with the cause alone, if a URL cannot be downloaded whole."""
+    """Raises NodeledgerError if a URL cannot be downloaded whole."""
     if "://" not in source:
         yield Path(source)
         return
-    _refuse_plain(source, "it is not an https URL. Download the file yourself, and give its path.")
     with TemporaryDirectory(prefix="nodeledger-") as folder:
-        _download(source, path := Path(folder, "download"))
+        try:
+            _refuse_plain(source, "it is not an https URL. Download the file yourself, and give its path.")
+            _download(source, path := Path(folder, "download"))
+        except NodeledgerError as error:
+            raise NodeledgerError(f"{name_of(source)}: {error}") from None
         yield path
 
 

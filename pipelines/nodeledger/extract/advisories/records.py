@@ -40,7 +40,7 @@ class Source:
         return self._digest.hexdigest()
 
     def records(self) -> Iterator[tuple[Record, list[Affected]]]:
-        """Raises NodeledgerError, with the cause alone, if the source as a whole cannot be read."""
+        """Raises NodeledgerError if the source as a whole cannot be read."""
         if not self._path.is_dir():
             yield from self._in_file(self._path, self.name)
             return
@@ -49,7 +49,7 @@ class Source:
                 try:
                     yield from self._in_file(self._path / name, f"{self.name}/{name}")
                 except NodeledgerError as error:
-                    self.bad.append(f"{self.name}/{name}: {error}")
+                    self.bad.append(str(error))
 
     def _names(self) -> Iterator[str]:
         def unreadable(error: OSError) -> None:
@@ -67,9 +67,9 @@ class Source:
                 file.seek(0)
                 yield from self._in_zip(file, name) if is_zip else self._in_json(file, name)
         except OSError as error:
-            raise NodeledgerError(f"it cannot be read: {error.strerror or error}.") from None
+            raise NodeledgerError(f"{name}: it cannot be read: {error.strerror or error}.") from None
         except zipfile.BadZipFile:
-            raise NodeledgerError("it is a zip that is cut off or damaged. Download it again.") from None
+            raise NodeledgerError(f"{name}: it is a zip that is cut off or damaged. Download it again.") from None
 
     def _in_zip(self, file: IO[bytes], name: str) -> Iterator[tuple[Record, list[Affected]]]:
         with zipfile.ZipFile(file) as archive:

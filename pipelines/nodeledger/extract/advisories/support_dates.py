@@ -2,15 +2,16 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from nodeledger.errors import NodeledgerError, choices
 from nodeledger.extract.costs.sheets import BadSheet, Sheet
+from nodeledger.extract.costs.values import Times
 
 MAX_FILE = 10_000_000
 _SERVICES = {
@@ -38,8 +39,8 @@ class SupportDate(NamedTuple):
 
 class _Release(msgspec.Struct, rename="camel"):
     name: str
-    eol_from: str | None = None
-    eoes_from: str | None = None
+    eol_from: date | None = None
+    eoes_from: date | None = None
 
 
 class _Product(msgspec.Struct):
@@ -53,9 +54,13 @@ class _Answer(msgspec.Struct):
 
 def read_support_dates(path: Path, name: str) -> list[SupportDate]:
     """Raises NodeledgerError, which calls the file by `name`."""
-    with path.open("rb") as file:
-        if len(content := file.read(MAX_FILE + 1)) > MAX_FILE:
-            raise NodeledgerError(f"{name}: it is over the limit of {MAX_FILE:,} bytes.")
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE + 1)
+    except OSError as error:
+        raise NodeledgerError(f"{name}: it cannot be read: {error.strerror}.") from None
+    if len(content) > MAX_FILE:
+        raise NodeledgerError(f"{name}: it is over the limit of {MAX_FILE:,} bytes.")
     text = content.decode(json.detect_encoding(content), "replace")
     found: dict[tuple[str, int], SupportDate] = {}
     for where, cells in _of_api(text, name) if text.lstrip().startswith(("{", "[")) else _of_sheet(path, name):
@@ -70,31 +75,38 @@ def read_support_dates(path: Path, name: str) -> list[SupportDate]:
     return list(found.values())
 
 
-def _of_api(text: str, name: str) -> list[tuple[str, list[str]]]:
+def _of_api(text: str, name: str) -> list[tuple[str, list[Any]]]:
     try:
         product = msgspec.json.decode(text, type=_Answer).result
     except (ValueError, RecursionError) as error:
         raise NodeledgerError(f"{name}: it is not a product from version 1 of endoflife.date's API: {error}.") from None
     return [
-        (f"release {each.name}", [product.name, each.name, each.eol_from, each.eoes_from or ""])
+        (f"release {each.name}", [product.name, each.name, each.eol_from, each.eoes_from])
         for each in product.releases
         if each.eol_from
     ]
 
 
-def _of_sheet(path: Path, name: str) -> list[tuple[str, list[str]]]:
+def _of_sheet(path: Path, name: str) -> list[tuple[str, list[Any]]]:
     try:
         sheet = Sheet(path, _COLUMNS, list(_COLUMNS)[:3], f"Its header must be like: {','.join(_COLUMNS)}")
-        return [(f"line {line}", cells) for line, cells in sheet.rows()]
+        times, columns = Times(sheet, list(_COLUMNS)[2:]), list(_COLUMNS)[2:]
+
+        def days(line: int, *cells: str) -> Iterator[date | None]:
+            return (times.read(line, c, cell).date() if cell else None for c, cell in zip(columns, cells, strict=True))
+
+        return [(f"line {line}", [*cells[:2], *days(line, *cells[2:])]) for line, cells in sheet.rows()]
     except BadSheet as error:
         raise NodeledgerError(str(error).replace(str(path), name, 1)) from None
 
 
-def _read(service: str, version: str, end: str, extended_end: str) -> SupportDate:
+def _read(service: str, version: str, end: date | None, extended_end: date | None) -> SupportDate:
     if (service := _SERVICES.get(service.lower(), service.lower())) not in _SERVICES.values():
         raise ValueError(f'there is no service "{service}". {choices(service, _SERVICES.values())}')
     if not (found := re.fullmatch(r"v?1[.,](\d{1,3})", version)):
         raise ValueError(f'"{version}" is not a minor version. Write it like 1.36.')
+    if not end:
+        raise ValueError("it has no end_of_life.")
     row = SupportDate(service, int(found[1]), _midnight(end), _midnight(extended_end) if extended_end else None)
     if row.minor < 10 and row.ends_at.year > 2020:
         raise ValueError(f'a spreadsheet may have cut "{version}" from 1.{row.minor}0. Write it like v1.{row.minor}0.')
@@ -103,7 +115,5 @@ def _read(service: str, version: str, end: str, extended_end: str) -> SupportDat
     return row
 
 
-def _midnight(text: str) -> datetime:
-    with suppress(ValueError):
-        return datetime.combine(date.fromisoformat(re.sub(r"[ T]00:00(:00)?Z?$", "", text)), time(), UTC)
-    raise ValueError(f'"{text}" is not a date. Write it like 2027-03-27.')
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
