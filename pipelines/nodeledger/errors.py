@@ -18,6 +18,11 @@ class IncompleteAnswerWarning(UserWarning):
     """What the command line prints as a warning beside a report or a diff, such as a time that was not observed."""
 
 
+def without_excerpt(error: Exception) -> str:
+    """DuckDB ends its message with a line of the query, which may be ours and not the user's."""
+    return str(error).partition("\n\nLINE ")[0]
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """For names that come from data, which may be thousands: the nearest to `word`, or else the first of them."""
     names = sorted(set(known))

@@ -6,7 +6,7 @@ import duckdb
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.selection import Selection
-from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.errors import NodeledgerError, UsageError, without_excerpt
 from nodeledger.warehouse.engine import scalar
 from nodeledger.warehouse.sql_folder import SqlFile
 
@@ -38,7 +38,7 @@ def of_chosen_clusters(selection: Selection, file: SqlFile, sql: str) -> str:
         with selection.reader.user_views(sql):
             columns = [row[0].lower() for row in selection.reader.query(f"describe {sql}").fetchall()]
     except (NodeledgerError, duckdb.Error) as error:
-        raise NodeledgerError(file.blame(str(error).partition("\n\nLINE ")[0])) from None
+        raise NodeledgerError(file.blame(without_excerpt(error))) from None
     if "clusters" in file.placeholders or not (selection.globs or selection.wanted_tags):
         return sql
     if "cluster" not in columns:

@@ -17,7 +17,7 @@ from nodeledger.analytics.unobserved import doubts
 from nodeledger.analytics.user_sql import kinds_read
 from nodeledger.checks.declared import Check
 from nodeledger.config import Config
-from nodeledger.errors import NodeledgerError, choices
+from nodeledger.errors import NodeledgerError, choices, without_excerpt
 from nodeledger.formatting import as_json, as_text
 
 _MOST_ROWS = 100_000
@@ -89,7 +89,7 @@ def evaluate(check: Check, scope: Scope) -> Evaluation:
             result = run_read_only(reader, sql)
         found = {key: each for key, each in _findings(check, result).items() if scope.covers(key[0])}
     except (NodeledgerError, duckdb.Error) as error:
-        cause = str(error).partition("\n\nLINE ")[0]
+        cause = without_excerpt(error)
         return Evaluation(check, error=check.file.blame(cause) if check.file else cause)
     # Advisories that were once imported are expected to be kept up.
     untold = untold | {name: not_applicable.pop(name) for name, why in [*not_applicable.items()] if why == ARE_OLD}

@@ -11,7 +11,7 @@ import click
 from nodeledger.cli import output
 from nodeledger.cli.options import PARTIAL, fleet_options
 from nodeledger.cli.pipes import outliving_its_reader
-from nodeledger.errors import NodeledgerError, UsageError
+from nodeledger.errors import NodeledgerError, UsageError, without_excerpt
 from nodeledger.load import interrupts
 
 # Each command is the attribute of that name in its module, with `_` after a name that Python or the module needs.
@@ -93,7 +93,7 @@ class _Commands(click.Group):
         except Exception as error:
             if not isinstance(error, getattr(sys.modules.get("duckdb"), "Error", ())):
                 raise
-            cause = str(error).partition("\n\nLINE ")[0].removeprefix("Invalid Input Error: ")
+            cause = without_excerpt(error).removeprefix("Invalid Input Error: ")
             output.error(cause + ('. Run "nodeledger verify".' if ".parquet" in cause else ""))
             ctx.exit(1)
 

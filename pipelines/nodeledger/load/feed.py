@@ -48,7 +48,7 @@ def record(tx: Transaction) -> None:
             for name, files in changed.items()
         ]
     elif changed and (ledger := _changed_files(tx, "snapshots")):
-        new = f"({_rows(tx, 'snapshots', ledger.added)}) except ({_rows(tx, 'snapshots', ledger.dropped)})"
+        new = f"({tx.rows_of('snapshots', ledger.added)}) except ({tx.rows_of('snapshots', ledger.dropped)})"
         query = f"select cluster, kind, taken_at from ({new}) where status <> 'failed'"
         logs = [_log(tx, "snapshots", list(changed), query)]
     feed = tx.manifest.feed
@@ -63,15 +63,11 @@ def _changed_files(tx: Transaction, table: str) -> _Files | None:
     return files if files.dropped or files.added else None
 
 
-def _rows(tx: Transaction, table: str, files: list[DataFile]) -> str:
-    return tx.scan(files) if files else no_rows(tx.registry.tables[table])
-
-
 def _changed_keys(tx: Transaction, table: Table, files: _Files) -> str:
     """A column that is new is NULL in an old key, as it is in a consumer's copy."""
     key = ", ".join(map(identifier, table.version_key))
-    before = f"{no_rows(table)} union all by name {_rows(tx, table.name, files.dropped)}"
-    after = _rows(tx, table.name, files.added)
+    before = f"{no_rows(table)} union all by name {tx.rows_of(table.name, files.dropped)}"
+    after = tx.rows_of(table.name, files.added)
     if tx.base.columns_of(table.name) != table.names or not (files.dropped and files.added):
         return f"select {key} from ({before}) union all select {key} from ({after})"
     # An empty list or map may hash as NULL does.

@@ -17,7 +17,7 @@ def rows_around(tx: Transaction, table: Table, others: str) -> str:
         select distinct {_MONTH} from ({tx.rows(table.name)}), other
         where starts_at < high and (ends_at > low or starts_at >= date_trunc('month', low))
     """)
-    return _rows(tx, table, _files(tx, table, {month for (month,) in found.fetchall()}))
+    return tx.rows_of(table.name, _files(tx, table, {month for (month,) in found.fetchall()}))
 
 
 def replace_rows(tx: Transaction, table: Table, old: str, new: str) -> bool:
@@ -31,7 +31,7 @@ def replace_rows(tx: Transaction, table: Table, old: str, new: str) -> bool:
     for month in sorted(changed):
         files = _files(tx, table, {month})
         rows = f"from ({new}) where {_MONTH} = {literal(str(month))}"
-        query = f"{_rows(tx, table, [] if month in had else files)} union all by name {rows}"
+        query = f"{tx.rows_of(table.name, [] if month in had else files)} union all by name {rows}"
         tx.replace(table.name, files, [tx.write(tx.connection, table.name, query, "month")])
     return bool(changed)
 
@@ -46,7 +46,3 @@ def divide(tx: Transaction, table: Table) -> None:
 
 def _files(tx: Transaction, table: Table, months: set[date]) -> list[DataFile]:
     return [file for file in tx.manifest.files[table.name] if file.low and file.low.date().replace(day=1) in months]
-
-
-def _rows(tx: Transaction, table: Table, files: list[DataFile]) -> str:
-    return tx.scan(files) if files else no_rows(table)

@@ -130,7 +130,10 @@ class Transaction:
 
     def rows_including_pruned(self, table: str) -> str:
         kept = (file for prune in self.manifest.prunes for file in prune.files.get(table, ()))
-        files = [*self.manifest.files.get(table, ()), *kept]
+        return self.rows_of(table, [*self.manifest.files.get(table, ()), *kept])
+
+    def rows_of(self, table: str, files: list[DataFile]) -> str:
+        """A query for some files of a table, which may be none."""
         return self.scan(files) if files else no_rows(self.registry.tables[table])
 
     def temporary(self, ending: str) -> Path:

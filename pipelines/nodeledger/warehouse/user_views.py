@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 import duckdb
 
+from nodeledger.errors import without_excerpt
 from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import Connection, identifier, literal
 from nodeledger.warehouse.sql_folder import SqlFile
@@ -41,5 +42,5 @@ class UserViews:
             connection = self._prepared(view.sql).execute(f"create or replace view {quoted} as {view.sql}")
             connection.execute(f"comment on view {quoted} is {literal(view.doc)}")
         except duckdb.Error as error:
-            return view.blame(self.cause_of(error) or str(error).partition("\n\nLINE ")[0])
+            return view.blame(self.cause_of(error) or without_excerpt(error))
         return ""

@@ -73,9 +73,9 @@ def assert_whole_and_repaired(warehouse):
     assert (set(storage.sizes("data/")), storage.sizes("inbox/")) == (named, {})
 
 
-@pytest.mark.parametrize("step", ["os replace", "os rename", "os unlink", "copy _sync", "DuckDBFile _commit"])
+@pytest.mark.parametrize("step", ["os replace", "os rename", "os unlink", "copy sync_table", "DuckDBFile _commit"])
 def test_kill_9_at_every_step_leaves_a_whole_load_or_none(template, tmp_path, step):
-    for nth in count(1, 4 if step == "copy _sync" else 1):
+    for nth in count(1, 8 if step == "copy sync_table" else 1):
         warehouse = shutil.copytree(template, tmp_path / str(nth))
         process = subprocess.run([sys.executable, "-c", KILLED_LOAD, warehouse, *step.split(), str(nth)], check=False)
         if process.returncode == 0:
