@@ -2,10 +2,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.nodes import skip_facts
+
 # These test collecting and the commands around the record. The tests of SQL and of corrections keep the facts.
 _WITHOUT_FACTS = (
     "analytics/test_changes.py",
     "analytics/test_documents.py",
+    "analytics/test_sql_folder.py",
     "checks/",
     "cli/",
     "extract/",
@@ -15,13 +18,16 @@ _WITHOUT_FACTS = (
     "kinds/test_custom.py",
     "kinds/test_event.py",
     "load/test_confirmations.py",
+    "load/test_migrate.py",
+    "load/test_prepared.py",
     "load/test_segments.py",
+    "maintain/test_commands.py",
+    "warehouse/test_partitions.py",
 )
 
 
 @pytest.fixture(autouse=True)
 def _facts_only_where_they_matter(request, monkeypatch):
-    """Storing the facts is nine tenths of a small load. Without them, a query works its rows out from the history."""
     name = request.path.relative_to(Path(__file__).parent).as_posix()
     if name.startswith(_WITHOUT_FACTS) and not request.node.get_closest_marker("with_facts"):
-        monkeypatch.setattr("nodeledger.load.follow_up._add_facts", lambda *_: None)
+        skip_facts(monkeypatch)

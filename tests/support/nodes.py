@@ -53,6 +53,11 @@ def load(warehouse, config=NO_CONFIG, **options):
     return load_inbox(Warehouse(warehouse), config, **options)
 
 
+def skip_facts(monkeypatch):
+    """Storing the facts is nine tenths of a small load. Without them, a query works its rows out from the history."""
+    monkeypatch.setattr("nodeledger.load.follow_up._add_facts", lambda *_: None)
+
+
 def prepare_each(warehouse, config=NO_CONFIG, size=1):
     """Prepare the clusters that wait, in groups of a size. Returns the groups."""
     from nodeledger.load import groups

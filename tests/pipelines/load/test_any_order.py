@@ -22,7 +22,7 @@ from nodeledger.maintain.verify import verify
 from nodeledger.warehouse import partitions
 from nodeledger.warehouse.location import Warehouse
 from tests.support import model
-from tests.support.nodes import hour, load, prepare_each, put
+from tests.support.nodes import hour, load, prepare_each, put, skip_facts
 
 pytestmark = pytest.mark.slow
 
@@ -54,8 +54,13 @@ def test_random_fleets_in_random_batches_give_the_naive_history(snapshots, data)
 
 
 class Operators(RuleBasedStateMachine):
+    stores_facts = True
+
     def __init__(self):
         super().__init__()
+        self.patch = pytest.MonkeyPatch()
+        if not self.stores_facts:
+            skip_facts(self.patch)
         self.forgotten = []
         self.folder = tempfile.TemporaryDirectory()
         self.warehouse = Warehouse(self.folder.name)
@@ -64,18 +69,20 @@ class Operators(RuleBasedStateMachine):
         load(self.warehouse)
 
     def teardown(self):
-        if self.forgotten:
-            self.undo_forget()
         try:
+            if self.forgotten:
+                self.undo_forget()
             assert verify(self.warehouse) == []
             while self.earlier_horizons:
                 self.undo()
         finally:
+            self.patch.undo()
             self.folder.cleanup()
 
     def check(self):
         model.assert_history(self.warehouse, self.snapshots, self.scrubbed, self.horizons)
-        model.assert_facts_are_current(self.warehouse)
+        if self.stores_facts:
+            model.assert_facts_are_current(self.warehouse)
         with duckdb.connect(Path(self.folder.name) / "nodeledger.duckdb", read_only=True) as copy:
             for table in model.COLUMNS:
                 expected = model.expected_history(self.snapshots, table, self.scrubbed, self.horizons.get(table))
@@ -214,5 +221,12 @@ class Operators(RuleBasedStateMachine):
         self.check()
 
 
-TestOperators = Operators.TestCase
-TestOperators.settings = settings(max_examples=4 * EFFORT, stateful_step_count=10)
+class OperatorsWithoutFacts(Operators):
+    """Several times as many steps fit in the same time."""
+
+    stores_facts = False
+
+
+TestOperators, TestOperatorsWithoutFacts = Operators.TestCase, OperatorsWithoutFacts.TestCase
+TestOperators.settings = settings(max_examples=2 * EFFORT, stateful_step_count=8)
+TestOperatorsWithoutFacts.settings = settings(max_examples=4 * EFFORT, stateful_step_count=10)

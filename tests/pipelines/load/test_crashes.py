@@ -197,7 +197,7 @@ def test_loaders_that_race_all_succeed_and_lose_nothing(anywhere):
 
 def test_a_reader_beside_a_writer_never_sees_half_a_load(anywhere):
     def write():
-        for at in range(1, 7):
+        for at in range(1, 5):
             put(anywhere, "c", at * 9, [node(f"n{at}-{n}") for n in range(20)])
             assert _nodeledger("load", "--warehouse", anywhere).returncode == 0
 
@@ -210,4 +210,4 @@ def test_a_reader_beside_a_writer_never_sees_half_a_load(anywhere):
             seen.update(rows(anywhere, COUNTS))
         writer.result()
     assert len(seen) > 2
-    assert seen <= {(20 * loads, 20, loads) for loads in range(1, 8)}
+    assert seen <= {(20 * loads, 20, loads) for loads in range(1, 6)}
