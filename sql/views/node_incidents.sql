@@ -29,12 +29,15 @@ troubles_of_nodes as (
     where started_at > first_seen_at or type like '%Pressure' or case when ongoing then confirmed_at else started_at end >= booted_at
 )
 
--- A watch records nodes that fail together over several snapshots, some seconds apart.
+-- A watch records nodes that fail together over several snapshots, some seconds apart. A node that fails again
+-- in that time begins another incident.
 select
     * exclude (is_new),
     max(observed_at) filter (is_new) over (partition by cluster, type, was_seen order by observed_at) as first_observed_at
 from (
-    select *, coalesce(observed_at > lag(observed_at) over in_turn + to_seconds(15), true) as is_new
+    select *, coalesce(observed_at > lag(observed_at) over in_turn + to_seconds(15), true)
+        or observed_at <= lag(observed_at) over of_node + to_seconds(15) as is_new
     from troubles_of_nodes
-    window in_turn as (partition by cluster, type, was_seen order by observed_at)
+    window in_turn as (partition by cluster, type, was_seen order by observed_at),
+        of_node as (partition by cluster, type, was_seen, node_uid order by observed_at)
 )

@@ -125,6 +125,7 @@ def test_the_answers_are_what_happened(kubelets, warehouse, cli, how):
         failed_at = kubelets.ready_since("lemon")
         eventually(lambda: node_of(server, "web") == "sound", 90)
         server.patch(f"{NODES}/lemon", {"spec": {"unschedulable": True}})  # The answer to a fault does not excuse it.
+        eventually(lambda: ("node.kubernetes.io/unschedulable", "NoSchedule") in kubelets.taints("lemon"))
         observe()
         assert answer("check not_ready", "subject") == [("lemon",)]
         assert answer("report attention --match work", "node_name") == [("serviced",), ("surplus",)]

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from nodeledger.config import Config
 from tests.support.events import event
 from tests.support.faults import LONG_AGO, put_states, server
-from tests.support.nodes import hour, put
+from tests.support.nodes import hour, load, node, put
 from tests.support.pods import device, resource_slice
 from tests.support.views import answers, condition, gpus, retire, stamp, taints
 
@@ -222,3 +223,11 @@ def test_the_reports_and_checks_agree_on_which_nodes_have_failed(cli, recorded):
     assert names("check not_ready", "subject") == down | {"switched-off"}
     planned = names("report attention", "node_name", lambda row: row["finding"] == "planned_work")
     assert planned == {"cordoned-just-before", "switched-off"}
+
+
+def test_nodes_that_fail_seconds_apart_are_one_incident_until_one_fails_again(warehouse, figures):
+    for second, down in ((0, ""), (600, "a"), (604, "ab"), (608, ""), (612, "a")):
+        nodes = [node(name, ready=str(name not in down)) for name in "ab"]
+        put(warehouse, "c", 1 + second / 3600, nodes)
+    load(warehouse, Config(duckdb="none"))
+    assert figures("incidents", "node_names", warehouse) == [(["a", "b"],), (["a"],)]
