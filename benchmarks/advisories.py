@@ -55,14 +55,18 @@ def write(path: Path) -> int:
     return unfixed
 
 
+def _node(name: str, build: int) -> bytes:
+    info = {"osImage": "Ubuntu 22.04.5 LTS", "kernelVersion": f"5.15.0-{1000 + build}-azure"}
+    return json.encode({"metadata": {"name": name}, "status": {"nodeInfo": info}})
+
+
 def _observe(warehouse: Warehouse, days_ago: int) -> None:
     """The nodes start on three older kernels, and a third of them move to the newest."""
     for cluster in range(_CLUSTERS):
         documents = []
         for number in range(cluster, _NODES, _CLUSTERS):
             build = _BUILDS - 1 if number % 3 == 0 and days_ago < 2 else _BUILDS - 2 - number % 7 % 3
-            info = {"osImage": "Ubuntu 22.04.5 LTS", "kernelVersion": f"5.15.0-{1000 + build}-azure"}
-            documents.append(json.encode({"metadata": {"name": f"n{number}"}, "status": {"nodeInfo": info}}))
+            documents.append(_node(f"n{number}", build))
         warehouse.inbox.put(Attempt(f"c{cluster}", "Node", now() - timedelta(days=days_ago)), documents)
 
 
@@ -78,7 +82,23 @@ def whole_ecosystem(folder: Path) -> None:
     for work in ("the first load of a day", "a later load"):
         _observe(warehouse, 0)
         show(work, run(*NODELEDGER, "load", "--warehouse", warehouse))
-    for report in (["vulnerabilities"], ["patch-time"], ["exposure", "--advisory", "MADE-UP-0"]):
-        show(f"report {report[0]}", run(*NODELEDGER, "report", *report, "-o", "csv", "--warehouse", warehouse))
+    _report(warehouse)
     query = "select count(*) from node_vulnerabilities where fixed_version is null"
     check_warehouse(warehouse, query, (unfixed * _NODES,))
+
+    for days_ago in range(40, 0, -1):
+        documents = (_node(f"{days_ago}-{number}", _BUILDS - 10 + days_ago // 8) for number in range(400))
+        warehouse.inbox.put(Attempt("churn", "Node", now() - timedelta(days=days_ago)), documents)
+    show("loading 16,000 nodes that each lived a day", run(*NODELEDGER, "load", "--warehouse", warehouse))
+    show(
+        "  rows of node_vulnerabilities", f"{sum(f.rows for f in warehouse.manifest().files['node_vulnerabilities']):,}"
+    )
+    record = {"id": "NEW", "modified": rfc3339(now()), "affected": [_entry("linux-azure", "22.04", _BUILDS)]}
+    (path := folder / "new.json").write_bytes(json.encode(record))
+    show("importing a record that matches", run(*NODELEDGER, "import-advisories", path, "--warehouse", warehouse))
+    _report(warehouse)
+
+
+def _report(warehouse: Warehouse) -> None:
+    for report in (["vulnerabilities"], ["patch-time"], ["exposure", "--advisory", "MADE-UP-0"]):
+        show(f"report {report[0]}", run(*NODELEDGER, "report", *report, "-o", "csv", "--warehouse", warehouse))

@@ -99,10 +99,7 @@ pieces as (
         select *, greatest(exposed_from, midnight) as began_at,
             case when midnight + to_hours(24) <= $stop then least(exposed_to, midnight + to_hours(24)) else exposed_to end as over_at
         from (
-            select *, make_timestamptz(unnest(case when $is_by_time
-                then utc_midnights(greatest(exposed_from, $start), least(exposed_to, least($stop, now()) + to_microseconds(1)))
-                else [null]
-            end)) as midnight
+            select *, make_timestamptz(unnest(case when $is_by_time then midnights_within(exposed_from, exposed_to, $start, $stop) else [null] end)) as midnight
             from scoped
         )
     )

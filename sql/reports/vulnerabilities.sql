@@ -18,10 +18,7 @@ pieces as (
     from (
         select * replace (greatest(since, midnight) as since), least(midnight + to_hours(24) - to_microseconds(1), $stop) as day_ends_at
         from (
-            select *, make_timestamptz(unnest(case when $is_by_time
-                then utc_midnights(greatest(since, $start), least(until, least($stop, now()) + to_microseconds(1)))
-                else [null]
-            end)) as midnight
+            select *, make_timestamptz(unnest(case when $is_by_time then midnights_within(since, until, $start, $stop) else [null] end)) as midnight
             from scoped
         )
     )

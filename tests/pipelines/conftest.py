@@ -22,7 +22,6 @@ _WITHOUT_FACTS = (
     "load/test_prepared.py",
     "load/test_segments.py",
     "maintain/test_commands.py",
-    "warehouse/test_partitions.py",
 )
 
 

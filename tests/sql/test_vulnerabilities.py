@@ -89,7 +89,7 @@ def test_the_report_the_list_and_the_fact_count_the_same_nodes(figures, ask):
     periods = "select node_name, started_at, ended_at, reason from node_vulnerabilities where advisory = 'CVE-1'"
     listed = figures("exposure", "node_name started_at ended_at reason", advisory="go-1")
     hours = [(name, *(t and (t - hour(0)) / timedelta(hours=1) for t in times), why) for name, *times, why in listed]
-    assert sorted(hours, key=str) == sorted(ask(periods), key=str)
+    assert sorted(hours, key=str) == sorted(ask(f"{periods} order by all"), key=str)
 
 
 TIMES = "advisory nodes open_nodes days_to_half days_to_95 days_to_all share_within_deadline was_observed"

@@ -30,7 +30,7 @@ _UBUNTU_KERNEL = re.compile(
 )
 _NO_FLAVOUR = re.compile(r"-(hwe|edge|lts-\w+|64k|lpae)\b")
 _SERIES = re.compile(r"\d+\.\d+")
-_RELEASE = re.compile(r"v?(\d{1,9})\.(\d{1,9})\.(\d{1,9})(-(?:alpha|beta|rc)\.?\d{1,9}\b)?(.*)")
+_RELEASE = re.compile(r"v?(\d{1,9})\.(\d{1,9})\.(\d{1,9})(-(?:alpha|beta|rc)\.?(?:0|[1-9]\d{0,8})\b)?(.*)")
 _UBUNTU_UNAME = re.compile(r"((\d+\.\d+)\.0-[1-9]\d{0,3})(-[a-z][a-z0-9-]*)")
 _DEBIAN_UNAME = re.compile(
     r"(\d+\.\d+)\.(?:0-\d+|(\d+)\+deb\d+(?:\+\d+)?)(?:-cloud|-rt)?-(?:amd64|arm64|ppc64el|s390x)"
@@ -93,6 +93,8 @@ def component_of(product: str) -> str:
 
 
 def read(software: Software) -> Reading:
+    # The libraries refuse other digits than ours, and numbers of any length.
+    software = software._replace(version=re.sub(r"[^ -~]|\d{20,}", "?", software.version))
     if software.component == "kernel":
         return _kernel(software.version, software.platform)
     name, _, version = (

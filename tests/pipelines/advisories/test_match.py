@@ -235,6 +235,24 @@ def test_a_summary_may_say_that_a_record_is_for_windows_alone(summary, is_for_li
     assert bool(verdict(osv("X", affected(), summary=summary), "kubelet", "v1.30.0")) == is_for_linux
 
 
+pieces = st.sampled_from(
+    [*"0159.-+~_ \u0661", "rc", "rc.0", "gke", "el9", "x86_64", "azl3", "deb13", "amd64", "9" * 5000]
+)
+STARTS = ["v1.30.", "v1.30.1-", "5.15.0-1", "5.14.0-1", "6.1.0-", "6.12.", "containerd://1.7."]
+ENDS = ["", "-azure", ".el9_4.x86_64", "-1.azl3", "-amd64", "+deb13-amd64"]
+ANY = [affected(fixed="1.31.0"), affected(CONTAINERD, fixed="1.8.0"), *AZURE, LATER]
+ANY += [affected("linux", "Debian:12", fixed="6.1.9-1"), affected("kernel", "Azure Linux:3", fixed="6.6.5-1")]
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(STARTS), st.lists(pieces, max_size=3), st.sampled_from(ENDS))
+def test_no_version_that_a_node_reports_can_stop_the_matching(start, middle, end):
+    systems = [("kernel", name) for name in (JAMMY, RHCOS, BOOKWORM, "Microsoft Azure Linux 3.0")]
+    for component, platform in (("kubelet", "linux"), ("runtime", "linux"), *systems):
+        found = verdict(osv("X", *ANY), component, start + "".join(middle) + end, platform)
+        assert found is None or found[0]
+
+
 def test_a_range_that_begins_where_another_is_fixed_names_the_later_fix():
     events = [{"introduced": "1.2.0"}, {"fixed": "1.3.0"}, {"introduced": "1.1.0"}, {"fixed": "1.2.0"}]
     record = osv("X", affected() | {"ranges": [{"type": "SEMVER", "events": events}]})

@@ -108,7 +108,8 @@ def test_a_newer_record_replaces_an_older_one_in_any_order_and_a_withdrawn_one_s
 
 
 def test_a_version_that_arrives_later_is_matched_in_its_own_load(fleet):
-    advise(fleet, osv("NEW", affected(introduced="1.34.0", fixed="1.34.1")))
+    undated = osv("NEW", affected(introduced="1.34.0", fixed="1.34.1"), modified="0001-01-01T00:00:00Z")
+    assert [advise(fleet, undated).counts for _ in range(2)] == [{"new": 1}, {"unchanged": 1}]
     put(fleet, "c", 1, [node("a", info={"kubeletVersion": "v1.34.0"}), node("b", info={"kubeletVersion": "v1.34.0"})])
     load(fleet)
     assert rows(fleet, EXPOSED) == [("NEW", "unknown", "1.34.1")] * 2

@@ -124,6 +124,7 @@ def test_a_result_with_a_bad_file_is_not_used(fleet, warehouse, flattened, fault
     fleet.check()
 
 
+@pytest.mark.with_facts
 def test_late_snapshots_that_rewrite_one_file_a_group_prepared_twice_and_later_arrivals_all_load(fleet, warehouse):
     fleet.put("abcd", 2)
     load(warehouse)

@@ -125,6 +125,7 @@ def test_scrub_reaches_a_value_that_is_not_text(warehouse, cli):
     assert rows(warehouse, "select labels, extra, valid_to from nodes_history") == [({"rack": "r1"}, None, None)]
 
 
+@pytest.mark.with_facts
 def test_new_rules_wait_for_rederive_which_corrects_the_past_and_starts_no_version(filled, cli, tmp_path):
     spans = "select node_name, valid_from, valid_to from nodes_history order by all"
     (tmp_path / "nodeledger.toml").write_text('[[rules]]\ncolumn = "pool"\nlabel = "rack"\n')

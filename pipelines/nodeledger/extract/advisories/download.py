@@ -14,7 +14,7 @@ from nodeledger.text import storable
 
 MAX_DOWNLOAD = 4_000_000_000
 _TIMEOUT = 60
-_SECRETS = re.compile(r"(?<=://)[^/]*@|[?#].*", re.DOTALL)
+_SECRETS = re.compile(r"(?<=://)[^?#]*@|[?#].*", re.DOTALL)
 
 
 def name_of(source: str) -> str:
