@@ -6,8 +6,6 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from univers.versions import DebianVersion, RpmVersion, SemverVersion
-
 from nodeledger.advisories.products import RPM_DISTRIBUTIONS
 
 
@@ -34,6 +32,8 @@ class Range(NamedTuple):
 @lru_cache(1 << 16)
 def sort_key(product: str, version: str) -> Any:
     """Raises ValueError if the text is no version."""
+    from univers.versions import DebianVersion, RpmVersion, SemverVersion  # Most loads compare none.
+
     try:
         if product.startswith(("Ubuntu", "Debian")):
             return DebianVersion(version)

@@ -146,10 +146,15 @@ def read_record(text: bytes | Raw) -> tuple[Record, list[Affected]] | None:
         sorted(upstream),
         summary or None,
         worst(row.severity for row in rows),
-        published if published and published.year > 1970 else None,  # Go writes the year 1 for none.
+        if_known(published),
         modified,
         withdrawn,
     ), list(dict.fromkeys(rows))
+
+
+def if_known(time: datetime | None) -> datetime | None:
+    """Go writes the year 1 for none."""
+    return time if time and time.year > 1970 else None
 
 
 def _systems(entry: _Affected) -> set[str | None]:

@@ -53,7 +53,6 @@ class Reading(NamedTuple):
     """What a node's version says. It lies from `lowest` to `highest`, which are None if it says nothing."""
 
     products: tuple[str, ...] = ()
-    """The first is its own name."""
     lowest: str | None = None
     highest: str | None = None
     is_providers_build: bool = False

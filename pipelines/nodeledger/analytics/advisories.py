@@ -24,7 +24,7 @@ def advisory_doubts(
     components: Sequence[str],
 ) -> tuple[list[str], dict[str, str]]:
     """The warnings, and the clusters of which no match proves nothing. With no times, for the latest known state."""
-    if not any(file.rows for file in reader.manifest.files.get("advisory_ranges", ())):
+    if not reader.manifest.has_rows("advisory_ranges"):
         return [f'{_NONE}. Run "nodeledger import-advisories".'], dict.fromkeys(clusters, _NONE)
     asked = {"clusters": clusters, "start": start or END_OF_TIME, "stop": stop or END_OF_TIME, "components": components}
     rows = reader.query(statement("commands/advisory_doubts"), asked).fetchall()

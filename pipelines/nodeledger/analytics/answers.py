@@ -8,7 +8,8 @@ from typing import Any
 from nodeledger.analytics.advisories import COMPONENTS, components_of
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.grouping import check_labels
-from nodeledger.analytics.reports import Query, Report, build, check_options, is_about_the_past, report_named
+from nodeledger.analytics.report_query import Query, build, check_options, is_about_the_past
+from nodeledger.analytics.reports import Report, report_named
 from nodeledger.analytics.request import Options, read_options
 from nodeledger.analytics.selection import Selection
 from nodeledger.analytics.unobserved import Span, doubts, histories_in

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from string import Template
 
 from nodeledger.analytics.answers import prepare_report
-from nodeledger.analytics.reports import build, is_about_the_past, report_named
+from nodeledger.analytics.report_query import build, is_about_the_past
+from nodeledger.analytics.reports import report_named
 from nodeledger.analytics.request import read_options
 from nodeledger.dashboard.links import Parameter
 from nodeledger.dashboard.scope import END_OF_TIME, Scope, choosing_clusters

@@ -1,7 +1,6 @@
 """Importing advisories, and dates of support."""
 
 import hashlib
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,12 +14,11 @@ from nodeledger.errors import NodeledgerError, UsageError
 from nodeledger.extract.advisories.download import fetched, name_of
 from nodeledger.extract.advisories.records import Source
 from nodeledger.extract.advisories.support_dates import SupportDate, read_support_dates
+from nodeledger.jobs.paths import PathName, each_path
 from nodeledger.load.advisories import Imported, Staging, store_advisories, store_support_dates
 from nodeledger.load.commit import transact
 from nodeledger.times import now
 from nodeledger.warehouse.location import Location, Warehouse
-
-PathName = str | os.PathLike[str]
 
 
 @dataclass
@@ -41,7 +39,7 @@ def import_advisories(
     This raises NodeledgerError and changes nothing if no source can be read at all.
     """
     settings, store = read_config(config), Warehouse(warehouse)
-    if not (sources := _listed(paths) or settings.advisories):
+    if not (sources := each_path(paths) or settings.advisories):
         raise UsageError("Give a file, a folder, a zip or an https URL, or list them under advisories in the config.")
     skipped, failed = list[str](), 0
     with TemporaryDirectory(prefix="nodeledger-") as scratch:
@@ -87,7 +85,7 @@ def import_support_dates(
     """
     settings, store = read_config(config), Warehouse(warehouse)
     dates, sources = dict[tuple[str, int], SupportDate](), []
-    for given in _listed(paths):
+    for given in each_path(paths):
         with fetched(given) as path:
             found = read_support_dates(path, name := name_of(given))
             checksum = hashlib.sha256(path.read_bytes()).hexdigest()
@@ -96,7 +94,3 @@ def import_support_dates(
     store.admit(settings)
     _, change = transact(store, settings, lambda tx, _: store_support_dates(tx, list(dates.values()), sources))
     return sorted(dates.values()), change.warnings
-
-
-def _listed(paths: PathName | Iterable[PathName]) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

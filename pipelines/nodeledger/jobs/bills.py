@@ -1,6 +1,5 @@
 """Importing bills, and saying how much of them belongs to nodes."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,6 +11,7 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.config import Config, ConfigSource, read_config
 from nodeledger.errors import NodeledgerError
 from nodeledger.extract.costs.deliveries import deliveries
+from nodeledger.jobs.paths import PathName, each_path
 from nodeledger.load.bills import Effect, Stored, store_bill
 from nodeledger.load.commit import Change, transact
 from nodeledger.load.result import Progress
@@ -19,8 +19,6 @@ from nodeledger.load.stage_bill import stage_bill
 from nodeledger.package_data import statement
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
 from nodeledger.warehouse.transaction import Transaction
-
-PathName = str | os.PathLike[str]
 
 
 class BilledPeriod(NamedTuple):
@@ -69,7 +67,7 @@ def import_bill(
     the files cover would be dropped without `replace`.
     """
     settings, store = read_config(config), Warehouse(warehouse)
-    found = deliveries([paths] if isinstance(paths, str | os.PathLike) else paths)
+    found = deliveries(each_path(paths))
     with TemporaryDirectory() as scratch:
         bill = stage_bill(found, Path(scratch), progress)
         if not bill.layers:

@@ -12,6 +12,7 @@ from nodeledger.config import Config, ConfigSource, read_config
 from nodeledger.errors import UsageError
 from nodeledger.extract.files.path import STDIN, Saved, read_path
 from nodeledger.extract.files.refusals import Refused
+from nodeledger.jobs.paths import PathName, each_path
 from nodeledger.kinds import default_kinds
 from nodeledger.load import start_importing
 from nodeledger.load.result import LoadResult, Progress
@@ -19,8 +20,6 @@ from nodeledger.text import check_cluster_name, storable
 from nodeledger.times import latest_true_time, parse_time, rfc3339
 from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
-
-PathName = str | os.PathLike[str]
 
 
 class Imported(NamedTuple):
@@ -55,8 +54,7 @@ def import_files(
     that is refused changes nothing and stops no other.
     """
     check_cluster_name(cluster)
-    given: Iterable[PathName] = [paths] if isinstance(paths, str | os.PathLike) else paths
-    names = list(dict.fromkeys(os.fspath(path) for path in given))
+    names = list(dict.fromkeys(each_path(paths)))
     settings = read_config(config)
     time = None if at is None else parse_time(at)
     if time and time.year < 1970:

@@ -10,7 +10,7 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from nodeledger.advisories.aliases import advisory_names
-from nodeledger.advisories.osv import Affected, Record
+from nodeledger.advisories.osv import Affected, Record, if_known
 from nodeledger.extract.advisories.support_dates import SupportDate
 from nodeledger.load.rows import table_values, upsert
 from nodeledger.tables import TABLES
@@ -59,7 +59,7 @@ class Staging:
                 digest = xxh3_64_hexdigest(self._encoder.encode([record, ranges]))
                 found[record.record_id] = _Staged(record, digest, self._count if ranges else None)
         self.records = found
-        return self._count - first, latest if latest and latest.year > 1970 else None, sorted(products)
+        return self._count - first, if_known(latest), sorted(products)
 
 
 def store_advisories(tx: Transaction, staging: Staging) -> Counter[str]:

@@ -20,7 +20,7 @@ _VERDICT = dict.fromkeys([*Software._fields, "reason"], "varchar") | {"candidate
 def match_software(tx: Transaction) -> list[str]:
     """Call before compaction. Returns a warning if it failed, since no snapshot may wait on the advisories."""
     manifest = tx.manifest
-    if not any(file.rows for name in (*_READ, *WRITTEN) for file in manifest.files[name]):
+    if not any(map(manifest.has_rows, (*_READ, *WRITTEN))):
         return []
     sums = (file.checksum for name in _READ for file in manifest.files[name])
     digest = xxh3_64_hexdigest(f"{VERSION} {' '.join(sums)}".encode())

@@ -85,7 +85,7 @@ def _management_clusters(tx: Transaction, since: datetime) -> dict[str, set[str]
     """For each kind that explains other clusters' nodes and has rows, the clusters that had some since a time."""
     found = {}
     for kind in (kind for kind in KINDS.values() if kind.explains_other_clusters):
-        if any(file.rows for each in (tx.base, tx.manifest) for file in each.files.get(kind.table, [])):
+        if tx.base.has_rows(kind.table) or tx.manifest.has_rows(kind.table):
             query = f"select distinct cluster from ({tx.rows(kind.table, since)}) where {of_kind(kind.root, kind.name)}"
             found[kind.name] = {name for (name,) in tx.connection.execute(query).fetchall()}
     return found

@@ -30,7 +30,7 @@ def parts(
     if not fact.time:
         yield Part(f"select {fact.stored} from {fact.name}", "true")
         return
-    if fact.joins and not any(file.rows for file in manifest.files.get(fact.joins, ())):
+    if fact.joins and not manifest.has_rows(fact.joins):
         return
     windows = {name: each for name, each in windows.items() if name in records and _has_time(fact, each, records[name])}
     for since, clusters in grouped({name: window.since for name, window in windows.items()}):

@@ -55,7 +55,7 @@ class Windows:
         self._tx, self._views, self._before = tx, views, tx.manifest.facts
         self.records, self.linked = read_records(views), self._before.linked
         self._names = self.records.keys() | self._before.until.keys()
-        self._has_bills = any(file.rows for file in tx.manifest.files["bill_charges"])
+        self._has_bills = tx.manifest.has_rows("bill_charges")
         self._going_on = set()
         if is_new_day:
             going_on = "select cluster from cluster_cadence where stale_at >= ?"

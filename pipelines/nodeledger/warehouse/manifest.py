@@ -236,6 +236,9 @@ class Manifest(Struct):
             if (current if file.span == "current" else since is None or (file.high or since) >= since)
         ]
 
+    def has_rows(self, table: str) -> bool:
+        return any(file.rows for file in self.files.get(table, ()))
+
     def current(self, table: str) -> list[DataFile]:
         return [file for file in self.files.get(table, []) if file.span == "current"]
 

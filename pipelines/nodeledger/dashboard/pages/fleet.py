@@ -7,7 +7,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from nodeledger.analytics.reports import build, report_named
+from nodeledger.analytics.report_query import build
+from nodeledger.analytics.reports import report_named
 from nodeledger.analytics.request import read_options
 from nodeledger.analytics.selection import Selection
 from nodeledger.dashboard import colours, trends

@@ -62,7 +62,8 @@ def _download(url: str, path: Path) -> None:
             if int(response.headers.get("content-length", 0)) > MAX_DOWNLOAD:
                 raise too_large
             for chunk in response.iter_content(1 << 20):
-                if file.write(chunk) and file.tell() > MAX_DOWNLOAD:
+                file.write(chunk)
+                if file.tell() > MAX_DOWNLOAD:
                     raise too_large
     except requests.exceptions.SSLError:
         raise NodeledgerError("its certificate is not trusted. Name your own CA in REQUESTS_CA_BUNDLE.") from None
