@@ -31,7 +31,7 @@ def match_software(tx: Transaction) -> list[str]:
         if isinstance(error, duckdb.OutOfMemoryException):
             raise
         manifest.matched = ""
-        return [f"The nodes were not compared with the advisories, so new versions count as not covered. {error}"]
+        return [f"The nodes were not compared with the advisories, so they may count as not covered. {error}"]
     return []
 
 

@@ -32,7 +32,8 @@ def note_outdated(tx: Transaction) -> None:
     except duckdb.Error:  # No commit waits on the facts. They are all made again.
         return drop_all(manifest)
     had, has = ([file.checksum for file in each.current("software_matches")] for each in (base, manifest))
-    if manifest.matched != base.matched and had != has:  # With the same advisories, new matches came with their nodes.
+    is_only_added_to = manifest.matched == base.matched != ""  # Then the new matches came with their nodes.
+    if had != has and not is_only_added_to:
         found.append(Outdated("software_matches", None, BEGINNING))
     marks: dict[object, Outdated] = {}
     for mark in found:

@@ -116,20 +116,24 @@ def test_a_version_that_arrives_later_is_matched_in_its_own_load(fleet):
     assert rows(fleet, "select version from software_matches") == [("v1.34.0",)]
 
 
+@pytest.mark.with_facts
 def test_damage_holds_up_no_snapshot_and_is_never_shown_as_clean(fleet):
     def damage(table):
         (path := fleet / Warehouse(fleet).manifest().current(table)[0].name).write_bytes(path.read_bytes()[:-9])
 
     advise(fleet, GOOD)
     damage("software_matches")
-    put(fleet, "c", 1, [node("a")])
+    put(fleet, "c", 30, [node("a")])
     assert (load(fleet).warnings, rows(fleet, EXPOSED)) == ([], [("GOOD", "unknown", "1.34.0")])
     damage("advisory_ranges")
-    put(fleet, "c", 2, [node("a", info={"kubeletVersion": "v1.33.4"})])
+    put(fleet, "c", 31, [node("a", info={"kubeletVersion": "v1.33.4"})])
     assert "not compared with the advisories" in load(fleet).warnings[0]
     assert rows(fleet, "select software, is_covered from advisory_coverage where component = 'kubelet'") == [
         ("v1.33.4", False)
     ]
+    load(fleet)  # It starts the comparison again, and fails again.
+    assert {each.table for each in nodeledger.verify(fleet)} == {"advisory_ranges"}
+    assert not Warehouse(fleet).manifest().has_rows("node_vulnerabilities")
 
 
 def test_only_a_named_https_url_is_downloaded_and_its_secrets_are_not_kept(cli, fleet, monkeypatch):
