@@ -1,7 +1,7 @@
 # docker build -t nodeledger:0.2.0 .
-# For Dagster and its workers, add: --build-arg EXTRAS=celery,s3
+# For Dagster and its workers, add: --build-arg EXTRAS=celery,s3,postgres
 FROM python:3.11-slim AS build
-ARG EXTRAS=dashboard,s3,gcs,azure,iceberg
+ARG EXTRAS=dashboard,s3,gcs,azure,iceberg,postgres
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY pipelines pipelines

@@ -18,6 +18,7 @@ from benchmarks import (
     prometheus,
     release,
     servers,
+    sync,
 )
 
 CASES = {
@@ -32,6 +33,7 @@ CASES = {
     "imports": release.imports,
     "fleet": release.fleets,
     "lake": lake.feed_and_iceberg,
+    "sync": sync.a_month,
     "pods": pods.large_cluster,
     "bills": bills.large_bill,
     "advisories": advisories.whole_ecosystem,

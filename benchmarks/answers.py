@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from benchmarks import year
+from benchmarks.fleet import Fleet
 from benchmarks.measure import NODELEDGER, check_warehouse, judge, run, show, typical
 from nodeledger.analytics.reports import reports
 from nodeledger.config import NO_CONFIG
@@ -63,8 +64,8 @@ _ALSO = [
 ]
 
 
-def build(folder: Path, hours: int = year.YEAR, size: int = 5_000) -> None:
-    year.build(folder, year.recent_fleet(size), hours)
+def build(folder: Path, hours: int = year.YEAR, fleet: Fleet | None = None) -> None:
+    year.build(folder, fleet or year.recent_fleet(5_000), hours)
 
     def work(tx: Transaction, change: Change) -> None:
         change.grace, cursor = timedelta(), tx.connection

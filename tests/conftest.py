@@ -17,7 +17,10 @@ pytest_plugins = [
     "tests.support.azure",
     "tests.support.faulty",
     "tests.support.demo",
+    "tests.support.postgres",
 ]
+
+_HEAVY_FIXTURES = {"browser", "s3_endpoint", "azure_endpoint", "apiserver", "own_apiserver", "postgres"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -103,7 +106,7 @@ def corpus():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"browser", "s3_endpoint", "azure_endpoint", "apiserver", "own_apiserver"}.intersection(item.fixturenames):
+        if _HEAVY_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

@@ -17,7 +17,7 @@ LAYERS = [
     {"__init__", "__main__", "definitions"},
     {"cli", "orchestration"},
     {"dashboard", "demo"},
-    {"jobs", "checks", "apischema"},
+    {"jobs", "checks", "apischema", "postgres"},
     {"analytics"},
     {"maintain"},
     {"load"},

@@ -46,6 +46,15 @@ groups:
           summary: Snapshots could not be loaded.
           description: Run "nodeledger status" for the reasons, fix them, then run "nodeledger load --retry".
 
+      - alert: NodeledgerSyncBehind
+        expr: nodeledger_sync_behind_seconds > 3600 or nodeledger_sync_timestamp_seconds == 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: The PostgreSQL copy is over an hour behind, or was never made.
+          description: Nothing is lost. Run "nodeledger status" for the cause.
+
       - alert: NodeledgerStatusMissing
         expr: nodeledger_status_timestamp_seconds < time() - 1800 or absent(nodeledger_status_timestamp_seconds)
         for: 15m

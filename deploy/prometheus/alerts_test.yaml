@@ -105,3 +105,18 @@ tests:
         eval_time: 26h10m
         exp_samples:
           - {labels: '{}', value: 1}
+
+  - name: a copy that is a little behind is no news, and one that falls behind is
+    interval: 1m
+    input_series:
+      - {series: nodeledger_sync_behind_seconds, values: 0+60x120}
+      - {series: nodeledger_sync_timestamp_seconds, values: 1x120}
+    alert_rule_test:
+      - {alertname: NodeledgerSyncBehind, eval_time: 80m}
+      - alertname: NodeledgerSyncBehind
+        eval_time: 100m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The PostgreSQL copy is over an hour behind, or was never made.
+              description: Nothing is lost. Run "nodeledger status" for the cause.

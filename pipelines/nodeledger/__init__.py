@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from nodeledger.maintain.scrub import scrub as scrub
     from nodeledger.maintain.undo_backfill import undo_backfill as undo_backfill
     from nodeledger.maintain.verify import verify as verify
+    from nodeledger.postgres.run import sync as sync
 
 _HOMES = {
     "Config": "config",
@@ -51,6 +52,7 @@ _HOMES = {
     "load_inbox": "load.run",
     "report": "analytics.relations",
     "snapshot": "jobs.collect",
+    "sync": "postgres.run",
     "to_tables": "jobs.to_tables",
     "verify": "maintain.verify",
     "repair": "maintain.repair",

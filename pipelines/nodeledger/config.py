@@ -59,6 +59,15 @@ class Iceberg(Struct, frozen=True):
         return f"Iceberg(namespace={self.namespace!r}, ...)"
 
 
+class Sync(Struct, frozen=True):
+    url: str = ""
+    schema: str = "nodeledger"
+
+    def __repr__(self) -> str:
+        """The URL may hold a password."""
+        return f"Sync(schema={self.schema!r}, ...)"
+
+
 class CostWeights(Struct, frozen=True):
     """How a node's cost is divided among its resources. On a node with no GPUs, the third is left out."""
 
@@ -122,6 +131,7 @@ class Config(Struct, frozen=True, dict=True):
     cost_weights: CostWeights = CostWeights()
     advisories: list[str] = field(default_factory=list)
     patch_deadlines: PatchDeadlines = PatchDeadlines()
+    sync: Sync | None = None
 
     @property
     def collected_kinds(self) -> list[str]:
@@ -189,6 +199,7 @@ def _parse(data: dict[str, Any], folder: Path) -> Config:
         _refuse_unknown(kind, CustomKind, " in [[custom_kinds]]")
         for name, column in columns.items() if isinstance(columns := dig(kind, "columns"), dict) else ():
             _refuse_unknown(column, CustomColumn, f" in the column {name} of [[custom_kinds]]")
+    _refuse_unknown(data.get("sync"), Sync, " in [sync]")
     _refuse_unknown(data.get("cost_weights"), CostWeights, " in cost_weights")
     _refuse_unknown(data.get("patch_deadlines"), PatchDeadlines, " in patch_deadlines")
     for key in ("duckdb_path", "prices", "sql_dir"):

@@ -23,7 +23,7 @@ SQL_NAME = re.compile(r"[a-z][a-z0-9_]{0,49}")
 _KIND = re.compile(r"[A-Z][A-Za-z0-9]{0,62}")
 _LABEL = re.compile(r"[a-z][a-z0-9-]{0,62}")
 _GROUP = re.compile(r"(?:[a-z0-9][a-z0-9.-]{0,252})?")
-_RESERVED_TABLES = ("changes", "touched", "inbox", "warehouse", "kind_tables", "node_objects")
+_RESERVED_TABLES = ("changes", "touched", "inbox", "warehouse", "postgres_copy", "kind_tables", "node_objects")
 """Those of a warehouse's own files, of Dagster's assets, and of two macros that have no file."""
 
 

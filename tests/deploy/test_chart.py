@@ -103,6 +103,17 @@ def test_names_and_tags_stay_text_in_the_config():
     assert (config.timeout, config.checks[0].threshold) == (5, 1)
 
 
+def test_with_sync_in_the_config_one_pod_follows_the_commits_and_it_alone_has_the_password():
+    config = '[sync]\nurl = "postgresql://me:${PASSWORD}@db:5432/fleet"'
+    objects = rendered(config=config, sync={"secret": "copy-login"})
+    [container] = objects.pop(("Deployment", "nodeledger-sync"))["spec"]["template"]["spec"]["containers"]
+    assert (container["args"], container["envFrom"]) == (["sync", "--follow"], [{"secretRef": {"name": "copy-login"}}])
+    assert "copy-login" not in str(objects)
+    assert config_of(objects).sync.url.endswith("/fleet")
+    for without in (rendered(), rendered(config=config, load=False, **BUCKET)):
+        assert ("Deployment", "nodeledger-sync") not in without
+
+
 def test_a_collector_only_collects_and_a_loader_has_no_rights():
     def command(objects):
         pod = objects["CronJob", "nodeledger"]["spec"]["jobTemplate"]["spec"]["template"]["spec"]

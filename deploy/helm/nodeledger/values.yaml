@@ -49,6 +49,14 @@ checks:
     requests: {cpu: 100m, memory: 512Mi}
     limits: {memory: 2Gi}
 
+# With [sync] in the config, a Deployment brings the PostgreSQL copy up to date after each commit.
+sync:
+  # A Secret whose keys become variables of that pod alone: PGPASSWORD, or those that the url names.
+  secret: ""
+  resources:
+    requests: {cpu: 100m, memory: 512Mi}
+    limits: {memory: 2Gi}
+
 dashboard:
   # It has no login: whatever can reach its Service can read the warehouse.
   enabled: false

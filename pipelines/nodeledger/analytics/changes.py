@@ -35,7 +35,7 @@ def changes_query(reader: Reader, name: str, since: int) -> str:
         raise UsageError(f"{since} is not a commit. The first to ask for is 0.")
     if since == 0:
         every = _rows(reader, table, manifest.files.get(table.name, []))
-        return f"select 'upsert' as change, {_last_change(manifest, table)}::bigint as commit, * from ({every})"
+        return f"select 'upsert' as change, {last_change(manifest, table)}::bigint as commit, * from ({every})"
     _require_known(reader, table, since)
 
     kinds = ", ".join(literal(kind.name) for kind in reader.registry.kinds.values() if table in kind.tables)
@@ -69,7 +69,7 @@ def _start(manifest: Manifest) -> int:
     return manifest.generation if manifest.feed.start is None else manifest.feed.start
 
 
-def _last_change(manifest: Manifest, table: Table) -> int:
+def last_change(manifest: Manifest, table: Table) -> int:
     """A commit that the feed still knows however long the table stays as it is, which the newest need not be."""
     marks = (manifest.feed.expired, *(log.commits for log in manifest.feed.logs))
     return max(_start(manifest), *(each.get(table.name, 0) for each in marks))

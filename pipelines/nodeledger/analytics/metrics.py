@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from math import ceil
 
 from nodeledger.analytics.status import Status
 from nodeledger.warehouse.published import DUCKDB, FACTS, PARQUET
@@ -33,7 +34,12 @@ def exposition(status: Status) -> str:
         is_unknown = status.is_inbox_hidden and name.startswith("inbox_")
         lines += _gauge(name, doc, {} if is_unknown else {"": getattr(status, attribute)})
     behind = {_labels(copy=name): name in status.behind for name in (FACTS, PARQUET, DUCKDB)}
-    lines += _gauge("copy_behind", "1 if the facts, parquet/ or the DuckDB file lack the newest commit.", behind)
+    if lag := status.sync:
+        behind[_labels(copy="postgres")] = lag.why is not None
+        lines += _gauge("sync_timestamp_seconds", "When sync last succeeded; 0 if it never has.", {"": lag.synced_at})
+        seconds = {} if lag.seconds is None else {"": ceil(lag.seconds)}
+        lines += _gauge("sync_behind_seconds", "The time from the PostgreSQL copy's commit to the newest.", seconds)
+    lines += _gauge("copy_behind", "1 if this copy of the history lacks the newest commit.", behind)
     return "".join([*lines, *_of_checks(status)])
 
 

@@ -8,11 +8,12 @@ import duckdb
 import msgspec
 
 from nodeledger.analytics.connection import Reader
+from nodeledger.config import Sync
 from nodeledger.errors import NodeledgerError
 from nodeledger.kinds import KINDS
 from nodeledger.package_data import statement
 from nodeledger.times import latest_true_time, now
-from nodeledger.warehouse import check_runs, failure, iceberg_records, published
+from nodeledger.warehouse import check_runs, failure, iceberg_records, published, synced
 from nodeledger.warehouse.attempt import Attempt
 from nodeledger.warehouse.inbox import ASIDE, Inbox, Reason, taken_at
 from nodeledger.warehouse.location import Location, NoWarehouse, Warehouse
@@ -70,6 +71,8 @@ class Status:
     """How far the Iceberg catalog is behind, and why, if it is."""
     behind: dict[str, str] = field(default_factory=dict)
     """The same for the facts, parquet/ and the DuckDB file."""
+    sync: synced.Lag | None = None
+    """How far the PostgreSQL copy has come, if the config has one."""
 
     @property
     def is_iceberg_behind(self) -> bool:
@@ -89,7 +92,7 @@ class Status:
         return [c for c in self.live if not (c.last_ok_at and c.last_ok_at >= since)]
 
 
-def read_status(location: Location = None) -> Status:
+def read_status(location: Location = None, sync: Sync | None = None) -> Status:
     warehouse = Warehouse(location)
     # The inbox comes first: an entry that is loaded meanwhile is then seen twice, and never missed.
     reasons = warehouse.inbox.aside()
@@ -140,6 +143,7 @@ def read_status(location: Location = None) -> Status:
         early=early,
         iceberg_behind=iceberg_records.why_behind(warehouse.storage, manifest.generation),
         behind=published.why_behind(warehouse.storage, manifest),
+        sync=synced.lag(warehouse.storage, sync, manifest) if sync else None,
         findings=findings,
         checks=check_runs.read(warehouse.storage),
     )

@@ -1,13 +1,19 @@
 """What must be found out about a user's own query, where one of ours has it in its header."""
 
 import re
+from collections.abc import Iterable
 
 import duckdb
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.selection import Selection
+from nodeledger.analytics.unobserved import doubts, histories_in
 from nodeledger.errors import NodeledgerError, UsageError, without_excerpt
+from nodeledger.kinds import PRIMARY
+from nodeledger.times import now, rfc3339
+from nodeledger.warehouse import catalog
 from nodeledger.warehouse.engine import scalar
+from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.sql_folder import SqlFile
 
 
@@ -24,7 +30,30 @@ def relations_read(reader: Reader, sql: str) -> set[str]:
 
 def kinds_read(reader: Reader, sql: str) -> str:
     """Those beside nodes whose tables it reads, as a header's `needs`."""
-    tables = {name.removesuffix("_history").removesuffix("_at") for name in relations_read(reader, sql)}
+    return _kinds_behind(reader, relations_read(reader, sql))
+
+
+def query_doubts(reader: Reader, sql: str) -> list[str]:
+    """What the answer to any query may lack. One that reads the past may be about any part of the record."""
+    read, selection = " ".join(relations_read(reader, sql)), Selection(reader)
+    names = catalog.needed_by(read, reader.registry, apart_from=["coverage_steps", "coverage_steps_within"])
+    # A fact also reads the kinds that only some fleets have, whose absence is no news.
+    direct = catalog.needed_by(read, reader.registry, apart_from=[*facts(), *(f"{name}_within" for name in facts())])
+    behind = _kinds_behind(reader, {*direct, *{"pods_history", "kube_events_history"}.intersection(names)})
+    needs = [either.split("|") for either in behind.split()]
+    needs += [["advisories"]] * bool({"software_matches", "advisory_ranges", "advisory_records"}.intersection(names))
+    needs += [["images"]] * bool({"images", "images_history"}.intersection(names))
+    tables = histories_in(reader, read) & {*reader.registry.of_kinds}
+    tables |= {PRIMARY.table} if {"snapshots", "coverage", "coverage_steps"}.intersection(read.split()) else set()
+    first = min((cluster.first_ok_at for cluster in selection.clusters if cluster.first_ok_at), default=None)
+    if not (tables and first):
+        return doubts(selection, needs=needs).warnings
+    found = doubts(selection, first, max(now(), first), needs, tables=tables).warnings
+    return [f"nothing was observed before {rfc3339(first.replace(microsecond=0))}.", *found]
+
+
+def _kinds_behind(reader: Reader, relations: Iterable[str]) -> str:
+    tables = {name.removesuffix("_history").removesuffix("_at") for name in relations}
     either: dict[str, list[str]] = {}
     for kind in reader.registry.kinds.values():
         if not kind.is_primary and any(table.name in tables for table in kind.tables):

@@ -37,6 +37,8 @@ SECTIONS = {
         "get": "get",
         "check": "check",
         "dashboard": "dashboard",
+        "mcp": "mcp",
+        "sync": "sync",
         "changes": "changes",
         "schema": "schema",
     },
@@ -55,25 +57,8 @@ COMMANDS = {name: module for section in SECTIONS.values() for name, module in se
 _COMMITTING_OFTEN = {"watch", "demo", "dashboard", "check"}
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            from nodeledger.errors import suggest
-
-            ctx.fail(f'No such command "{cmd_name}". {suggest(cmd_name, COMMANDS)}')
-        module = import_module(f"nodeledger.cli.{COMMANDS[cmd_name]}")
-        name = cmd_name.replace("-", "_")
-        command: click.Command = getattr(module, name, None) or getattr(module, f"{name}_")
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in SECTIONS.items():
-            found = {name: command for name in names if (command := self.get_command(ctx, name))}
-            with formatter.section(title):
-                formatter.write_dl([(name, command.get_short_help_str(limit=100)) for name, command in found.items()])
+class Commands(click.Group):
+    """It turns each error that is meant for users into a message and an exit status."""
 
     def main(self, *arguments: Any, **settings: Any) -> Any:
         sys.stdout, sys.stderr = outliving_its_reader(sys.stdout), outliving_its_reader(sys.stderr)
@@ -98,6 +83,27 @@ class _Commands(click.Group):
             ctx.exit(1)
 
 
+class _AllCommands(Commands):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            from nodeledger.errors import suggest
+
+            ctx.fail(f'No such command "{cmd_name}". {suggest(cmd_name, COMMANDS)}')
+        module = import_module(f"nodeledger.cli.{COMMANDS[cmd_name]}")
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(module, name, None) or getattr(module, f"{name}_")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            found = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(title):
+                formatter.write_dl([(name, command.get_short_help_str(limit=100)) for name, command in found.items()])
+
+
 @contextmanager
 def _ending_after_the_commit() -> Iterator[None]:
     with interrupts.whole_command() as held:
@@ -115,7 +121,7 @@ def _ending_after_the_commit() -> Iterator[None]:
             output.info("Ctrl-C came after the commit, so the command was finished.")
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=_AllCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="nodeledger")
 @fleet_options
 def main() -> None:

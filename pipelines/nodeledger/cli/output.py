@@ -61,10 +61,14 @@ def error(message: str, **fields: Any) -> None:
     _log("error", message, fields)
 
 
+def shows_progress() -> bool:
+    return sys.stderr.isatty() and not json_logs()
+
+
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function that takes (done, total). The bar shows on a terminal only."""
-    if not sys.stderr.isatty() or json_logs():
+    if not shows_progress():
         yield lambda done, total: None
         return
     from rich.console import Console

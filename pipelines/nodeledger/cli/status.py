@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, get_type_hints
 import click
 
 from nodeledger.cli import output
-from nodeledger.cli.options import AGE, fleet_options, format_option, the_warehouse
+from nodeledger.cli.options import AGE, fleet_options, format_option, the_config, the_warehouse
 from nodeledger.times import format_age, latest_true_time, rfc3339
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def status(max_age: timedelta | None, form: str) -> None:
     from nodeledger.analytics.metrics import exposition
     from nodeledger.analytics.status import ClusterStatus, read_status
 
-    found = read_status(the_warehouse())
+    found = read_status(the_warehouse(), the_config().sync)
     if form == "prometheus":
         click.echo(exposition(found).encode(), nl=False)  # UTF-8 and \n on every platform.
     elif form == "table":
@@ -48,7 +48,7 @@ def status(max_age: timedelta | None, form: str) -> None:
     if form == "table" and found.denied:
         _report_denials(found.denied)
     _report_future(found)
-    for why in filter(None, [*found.behind.values(), found.iceberg_behind]):
+    for why in filter(None, [*found.behind.values(), found.iceberg_behind, found.sync.why if found.sync else None]):
         output.warn(why)
     for fault in found.load_faults:
         (output.warn if form == "prometheus" else output.error)(f"loads fail. {fault}")

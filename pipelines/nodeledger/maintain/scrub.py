@@ -71,6 +71,9 @@ def scrub(
         scrub_findings(tx)
         _name_other_spellings(tx, key, outcome)
         _name_other_copies(tx, config.duckdb_path, outcome)
+        if config.sync and not dry_run:
+            outcome.warnings.append('The PostgreSQL copy holds the key until the next "nodeledger sync".')
+            outcome.is_behind = True
         change.afterwards.append(partial(_scrub_inbox, tx, keys, outcome))
 
     return maintain(warehouse, config, work, dry_run=dry_run)

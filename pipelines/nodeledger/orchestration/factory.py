@@ -16,6 +16,7 @@ from nodeledger.orchestration.checking import fleet_checks
 from nodeledger.orchestration.extraction import inbox_asset
 from nodeledger.orchestration.loading import table_assets
 from nodeledger.orchestration.resources import HANDOFF, EventLogIOManager, NodeledgerResource
+from nodeledger.orchestration.syncing import postgres_asset
 from nodeledger.orchestration.upkeep import advisories_asset, warehouse_asset, warehouse_checks
 from nodeledger.times import now, parse_age
 
@@ -45,8 +46,13 @@ def build_definitions(
     daily = [whole]
     if config.advisories:
         daily.append(advisories_asset(dg.AssetKey("advisory_import").with_prefix(key_prefix), group_name))
+    often = [inbox, tables]
+    if config.sync:
+        # A fact that is behind is not materialized, and Dagster would then skip what depends on it.
+        stored = [key for key in tables.keys if key.path[-1] in config.registry.public]
+        often.append(postgres_asset(dg.AssetKey("postgres_copy").with_prefix(key_prefix), group_name, stored))
     snapshot = dg.define_asset_job(
-        "snapshot_fleet", [inbox, tables], description="Snapshot every cluster, load and check.", executor_def=executor
+        "snapshot_fleet", often, description="Snapshot every cluster, load and check.", executor_def=executor
     )
     maintain = dg.define_asset_job(
         "maintain_warehouse",
@@ -56,7 +62,7 @@ def build_definitions(
         run_tags={"dagster/max_runtime": str(6 * 3600)},
     )
     return dg.Definitions(
-        assets=[inbox, tables, *daily],
+        assets=[*often, *daily],
         asset_checks=[warehouse_checks(whole.key), *fleet_checks(dg.AssetKey("nodes").with_prefix(key_prefix), config)],
         jobs=[snapshot, maintain],
         schedules=[

@@ -9,6 +9,7 @@ from nodeledger.analytics.connection import Reader
 from nodeledger.load.result import LoadResult
 from nodeledger.orchestration.checking import run_checks
 from nodeledger.orchestration.resources import POOL, NodeledgerResource
+from nodeledger.orchestration.syncing import run_sync
 from nodeledger.registry import Registry
 from nodeledger.tables import Table
 from nodeledger.warehouse import catalog
@@ -61,7 +62,10 @@ def table_assets(
                 metadata={"reasons": aside},
             )
         if _is_fruitless(result):
-            run_checks(context, nodeledger)  # Their own step will not start, and people must still hear of this.
+            # Their own steps will not start, and people must still hear of this.
+            run_checks(context, nodeledger)
+            if config.sync:
+                run_sync(context, nodeledger)
             raise dg.Failure('No cluster gave a snapshot that could be loaded. "nodeledger status" has the causes.')
 
     return load_inbox

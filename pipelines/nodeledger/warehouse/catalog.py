@@ -101,10 +101,14 @@ def at_macro(table: str, versions: str) -> str:
     return statement("templates/table_at").format(table=table, versions=versions)
 
 
+def latest_first(table: Table) -> str:
+    """The order of one object's sightings in an append-only table."""
+    return ", ".join(f"{identifier(name)} desc nulls last" for name in (*table.latest, "seen_at"))
+
+
 def _latest(table: Table, sightings: str) -> str:
     """Sightings that tie are told apart by their content, so that the order of loading does not choose."""
-    order = ", ".join(f"{identifier(name)} desc nulls last" for name in (*table.latest, "seen_at"))
-    content = ", ".join(map(identifier, table.names))
+    order, content = latest_first(table), ", ".join(map(identifier, table.names))
     return f"""select * from {sightings}
         qualify row_number() over (partition by cluster, {table.key} order by {order}, hash({content})) = 1"""
 

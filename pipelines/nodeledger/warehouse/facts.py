@@ -138,6 +138,14 @@ def within_macro(
     return f"create or replace macro {fact.name}_within(start, stop) as table\n" + "\nunion all\n".join(parts)
 
 
+def is_not_stored(fact: Fact, groups: list[Group]) -> str:
+    """A condition that holds for every row with a time that `within_macro` works out, and does not read."""
+    if not groups:
+        return "true"
+    lagging = (f" or {is_among(names)} and {fact.time} >= {timestamp(since)}" for since, names in groups[1:])
+    return f"{fact.time} >= {timestamp(groups[0].since)}{''.join(lagging)}"
+
+
 def _midnight(microseconds: str) -> str:
     return f"make_timestamptz(epoch_us(make_timestamp({microseconds})::date))"
 

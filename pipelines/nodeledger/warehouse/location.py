@@ -25,6 +25,7 @@ from nodeledger.warehouse import (
     iceberg_records,
     prepared,
     published,
+    synced,
 )
 from nodeledger.warehouse.inbox import INBOX_FORMAT, Inbox
 from nodeledger.warehouse.manifest import FORMAT, Manifest, generation
@@ -156,6 +157,7 @@ class Warehouse:
             confirmations.clear(storage)
             failure.clear(storage)
             published.clear(storage)
+            synced.clear(storage)
 
     def is_demo(self) -> bool:
         try:

@@ -155,6 +155,8 @@ class Manifest(Struct):
     format: int = FORMAT
     inbox_format: int = INBOX_FORMAT
     """How collectors must write for this warehouse's loader. `import` and `backfill` also read `renames`."""
+    id: str = ""
+    """A random name from its first commit in format 3, by which a copy knows it wherever it is moved or restored."""
     generation: int = 0
     committed_at: datetime | None = None
     summarised_at: datetime | None = None

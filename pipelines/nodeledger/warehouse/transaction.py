@@ -309,6 +309,7 @@ class Transaction:
         self._fresh = {name: path for name, path in self._fresh.items() if path.exists()}
         manifest.superseded = superseded_by(manifest, self.base, time, grace)
         manifest.generation, manifest.committed_at = self.generation, time
+        manifest.id = manifest.id or uuid.uuid4().hex
         manifest.commit_ids = [*self.base.commit_ids[-_REMEMBERED_COMMITS:], uuid.uuid4().hex[:16]]
         try:
             storage.replace_manifest(manifest.encode(), self._token)

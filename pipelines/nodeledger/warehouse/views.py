@@ -8,7 +8,7 @@ from nodeledger.tables import Table
 from nodeledger.warehouse import catalog, confirmations, landmarks
 from nodeledger.warehouse.confirmations import Confirmation
 from nodeledger.warehouse.engine import Connection, literal, scan, timestamp
-from nodeledger.warehouse.facts import BEGINNING, Fact, facts, grouped, within_macro
+from nodeledger.warehouse.facts import BEGINNING, Fact, Group, facts, grouped, within_macro
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import DataFile, Manifest, for_scan
 from nodeledger.warehouse.stored import has_future, latest_state, stored_rows, until_now
@@ -29,6 +29,11 @@ class Views:
 
     def query(self, sql: str, parameters: object = None) -> Connection:
         return self.prepared(sql).execute(sql, parameters)
+
+    def ignore_confirmations(self) -> None:
+        """Call before any query, to see the commit alone. A watch's word changes without one."""
+        catalog.install(self.connection, ["watch_confirmations"], self._source)
+        self._installed.add("watch_confirmations")
 
     def fact_rows(self, name: str) -> str:
         """A query for all that is in a fact's files. Empty if it has none."""
@@ -92,21 +97,27 @@ class Views:
         return stored_rows(self.warehouse.storage, self.manifest, table, files)
 
 
-def fact_macro(manifest: Manifest, fact: Fact, stored: str) -> str:
-    """The statement that makes `NAME_within` over a query for the stored rows. It reads none that may be wrong."""
+def stored_until(manifest: Manifest, fact: Fact) -> list[Group]:
+    """The times before which a fact's files are right, as `within_macro` takes them. Empty if none can be read."""
     state = manifest.facts
     marked = {mark.cluster for mark in state.outdated if fact.follows(mark.source)}
     if manifest.catalog != catalog.digest() or None in marked or not manifest.files.get(fact.name):
-        return within_macro(fact)
-    if not manifest.select(fact.name, current=False):
-        stored = ""
+        return []
     right_before = {name: until for name, until in state.until.items() if name not in state.retired} or state.until
     if behind := state.behind.get(fact.name):
         right_before = right_before | behind.since
     if marked:
         right_before = right_before | dict.fromkeys([*filter(None, marked), *state.linked], BEGINNING)
-    groups = grouped(right_before)
-    return within_macro(fact, stored, groups, catalog.histories_of(fact), state.linked)
+    return grouped(right_before)
+
+
+def fact_macro(manifest: Manifest, fact: Fact, stored: str) -> str:
+    """The statement that makes `NAME_within` over a query for the stored rows. It reads none that may be wrong."""
+    if not (groups := stored_until(manifest, fact)):
+        return within_macro(fact)
+    if not manifest.select(fact.name, current=False):
+        stored = ""
+    return within_macro(fact, stored, groups, catalog.histories_of(fact), manifest.facts.linked)
 
 
 def stored_facts_macro(manifest: Manifest) -> str:

@@ -1,5 +1,6 @@
 """Promises 2 to 4: history is a function of the set of good snapshots."""
 
+import itertools
 import os
 import tempfile
 from pathlib import Path
@@ -19,10 +20,12 @@ from nodeledger.maintain.rename import rename
 from nodeledger.maintain.retire import retire
 from nodeledger.maintain.scrub import scrub
 from nodeledger.maintain.verify import verify
+from nodeledger.postgres.run import sync
 from nodeledger.warehouse import partitions
 from nodeledger.warehouse.location import Warehouse
 from tests.support import model
 from tests.support.nodes import hour, load, prepare_each, put, skip_facts
+from tests.support.postgres import assert_copy_is_exact, new_database
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +33,8 @@ EFFORT = int(os.environ.get("NODELEDGER_TEST_EFFORT", "1"))
 NO_COPY = Config(duckdb="none")
 # Some in one day, some in other days and months, so that files are split and compacted.
 hours = st.sampled_from([0, 1, 2, 3, 25, 26, 50, 100, 800, 801, 830, 1500])
+SYNCS = [True] if EFFORT > 1 else [True, False, False, True, False]
+"""After which steps the PostgreSQL copy catches up."""
 clusters = st.sampled_from(["a", "b"])
 
 
@@ -55,6 +60,7 @@ def test_random_fleets_in_random_batches_give_the_naive_history(snapshots, data)
 
 class Operators(RuleBasedStateMachine):
     stores_facts = True
+    server = None
 
     def __init__(self):
         super().__init__()
@@ -66,6 +72,7 @@ class Operators(RuleBasedStateMachine):
         self.warehouse = Warehouse(self.folder.name)
         self.snapshots, self.retired, self.failed, self.scrubbed, self.horizons = {}, set(), set(), set(), {}
         self.earlier_horizons, self.renames = [], {}
+        self.database, self.is_due_to_sync = self.stores_facts and new_database(self.server), itertools.cycle(SYNCS)
         load(self.warehouse)
 
     def teardown(self):
@@ -83,6 +90,9 @@ class Operators(RuleBasedStateMachine):
         model.assert_history(self.warehouse, self.snapshots, self.scrubbed, self.horizons)
         if self.stores_facts:
             model.assert_facts_are_current(self.warehouse)
+        if self.database and next(self.is_due_to_sync):
+            sync(self.database, self.warehouse)
+            assert_copy_is_exact(self.database, self.warehouse)
         with duckdb.connect(Path(self.folder.name) / "nodeledger.duckdb", read_only=True) as copy:
             for table in model.COLUMNS:
                 expected = model.expected_history(self.snapshots, table, self.scrubbed, self.horizons.get(table))
@@ -225,6 +235,11 @@ class OperatorsWithoutFacts(Operators):
     """Several times as many steps fit in the same time."""
 
     stores_facts = False
+
+
+@pytest.fixture(autouse=True)
+def _server(postgres, monkeypatch):
+    monkeypatch.setattr(Operators, "server", postgres)
 
 
 TestOperators, TestOperatorsWithoutFacts = Operators.TestCase, OperatorsWithoutFacts.TestCase

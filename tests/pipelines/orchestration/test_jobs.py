@@ -17,6 +17,8 @@ from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
 from tests.support.advisories import affected, osv
 from tests.support.nodes import START, load, node, put, rows
+from tests.support.postgres import ask
+from tests.support.services import free_port
 from tests.support.webhook import webhook
 
 ARN = "arn:aws:eks:eu-west-1:111122223333:cluster/prod"
@@ -170,3 +172,18 @@ def test_damage_fails_its_check_and_the_maintenance_run(warehouse):
     result = run("maintain_warehouse")
     assert (result.success, [name for name, each in checks(result).items() if not each.passed]) == (False, ["files"])
     assert damaged.name in checks(result)["files"].metadata["problems"].value[0]
+
+
+def test_the_copy_follows_each_load_and_a_database_that_is_down_fails_none(clusters, only, database, monkeypatch):
+    only()
+    Path("nodeledger.toml").write_text('contexts = ["*"]\nduckdb = "none"\n[sync]\nurl = "${COPY_URL}"')
+    monkeypatch.setenv("COPY_URL", f"postgresql://me:hunter2@127.0.0.1:{free_port()}/db")
+    result = run("snapshot_fleet")
+    assert result.success and "nodes" in made(result) and "postgres_copy" not in made(result)
+    assert "Connection refused" in checks(result)["synced"].metadata["cause"].value
+    assert "hunter2" not in str(result.all_events)
+    monkeypatch.setenv("COPY_URL", database)
+    result = run("snapshot_fleet")
+    assert checks(result)["synced"].passed
+    assert made(result)["postgres_copy"]["added"] > 0
+    assert ask(database, "select count(*) from nodeledger.nodes") == [(3,)]

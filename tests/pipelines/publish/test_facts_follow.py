@@ -1,5 +1,9 @@
-"""The facts are made again only where a command can have changed them, and must then equal a fresh computation."""
+"""The facts are made again only where a command can have changed them, and must then equal a fresh computation.
 
+The PostgreSQL copy follows them.
+"""
+
+import itertools
 import json
 import os
 import random
@@ -17,6 +21,7 @@ from tests.support.events import claim, event
 from tests.support.model import assert_facts_are_current
 from tests.support.nodes import hour, load, node, put, rows
 from tests.support.pods import pod, put_pods
+from tests.support.postgres import assert_copy_is_exact
 from tests.support.views import VIRTUAL, condition, fail, gpus, labels, retire, taints
 
 pytestmark = pytest.mark.slow
@@ -58,7 +63,7 @@ def assert_views_are_current(warehouse):
 
 
 @pytest.mark.parametrize("seed", range(EFFORT))
-def test_after_every_kind_of_change(warehouse, seed):
+def test_after_every_kind_of_change(warehouse, database, seed):
     chance = random.Random(seed)
 
     def list_pods(*times, cluster="c"):
@@ -108,6 +113,7 @@ def test_after_every_kind_of_change(warehouse, seed):
         lambda: advisory("B", "1.33.1"),
         lambda: forget(chance.choice(orderly)),
     ]
+    is_due_to_sync = itertools.cycle([True] if EFFORT > 1 else [True, False, False, False])
     price(1)
     advisory("A", "1.33.2")
     for step in (
@@ -129,5 +135,8 @@ def test_after_every_kind_of_change(warehouse, seed):
         if not hasattr(step(), "warnings"):  # A command has done its own work.
             assert not load(warehouse, CONFIG).set_aside
         assert_facts_are_current(warehouse)
+        if next(is_due_to_sync):
+            nodeledger.sync(database, warehouse)
+            assert_copy_is_exact(database, warehouse)
     assert_views_are_current(warehouse)
     assert rows(warehouse, "select bool_or(was_absent), bool_or(reboots > 0) from node_lifetimes") == [(True, True)]

@@ -1,0 +1,8 @@
+-- It counts the whole of each UTC day that the range touches. The cost leaves out the unpriced hours.
+--
+-- title: Cost by pool, in whole UTC days
+select cluster, pool, capacity_type, @cost_columns
+from ${schema}.node_costs_daily
+where @is_chosen and @is_day_in_range
+group by cluster, pool, capacity_type, currency
+order by cost desc nulls last, cluster, pool, capacity_type
