@@ -49,7 +49,7 @@ def catch_up(tx: Transaction) -> None:
 def _catch_up(tx: Transaction) -> None:
     manifest, started_at, installing = tx.manifest, now(), Lock()
     with closing(tx.connection.cursor()) as cursor:
-        cursor.execute("attach or replace ':memory:' as facts; use facts")
+        cursor.execute("detach database if exists facts; attach ':memory:' as facts; use facts")
         views = Views(tx.warehouse, manifest, cursor, lazily=True)
         windows = Windows(tx, views, started_at.date() != (manifest.summarised_at or BEGINNING).date())
         work = {fact.name: windows.of(fact) for fact in facts().values() if fact.time}

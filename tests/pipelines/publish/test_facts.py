@@ -116,3 +116,19 @@ def test_polars_gets_our_totals_from_the_parquet(demo_warehouse, theirs, ours):
     tables = {name: pl.scan_parquet(demo_warehouse / "parquet" / name) for name in facts()}
     found = dict(pl.SQLContext(tables).execute(theirs.format("")).collect().rows())
     assert found == pytest.approx(dict(rows(demo_warehouse, ours))) and any(found.values())
+
+
+def test_a_fact_that_runs_out_of_memory_is_tried_again_with_more(warehouse, monkeypatch):
+    make, limits = fact_files._make, []
+
+    def first_too_large(tx, cursor, prepare, fact, *rest):
+        if fact.name == "node_hours_daily":
+            limits.append(cursor.execute("select current_setting('memory_limit')").fetchall())
+            if not limits[1:]:
+                raise duckdb.OutOfMemoryException
+        return make(tx, cursor, prepare, fact, *rest)
+
+    monkeypatch.setattr(fact_files, "_make", first_too_large)
+    assert observe(warehouse, 0, 12, 24, 36).warnings == []
+    assert limits[0] != limits[1]
+    assert published(warehouse, "node_hours_daily")["hours"].to_list() == [24]
