@@ -30,6 +30,7 @@ docs: .venv/.dev
 	.venv/bin/python scripts/command_reference.py > docs/commands.md
 	.venv/bin/nodeledger schema docs > docs/tables.md
 	.venv/bin/nodeledger schema rbac --config /dev/null > deploy/rbac/rbac.yaml
+	.venv/bin/python scripts/grafana_dashboards.py
 	NODELEDGER_UPDATE_DOCS=1 .venv/bin/pytest tests/test_docs.py tests/test_cookbook.py tests/test_extending.py
 
 # Apart from .venv, whose extras would slow the peer's imports.

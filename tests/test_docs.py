@@ -7,7 +7,7 @@ import click
 import pytest
 
 import nodeledger
-from nodeledger.config import CheckEntry, Cluster, Config, Iceberg, Rule
+from nodeledger.config import CheckEntry, Cluster, Config, Iceberg, Rule, Sync
 from nodeledger.custom_kinds import CustomColumn, CustomKind
 from nodeledger.demo import SimulatedFleet
 from scripts.command_reference import COMMON, commands, reference
@@ -55,8 +55,8 @@ def test_every_command_has_examples_takes_the_common_options_and_describes_each_
 
 def test_every_setting_has_a_row_that_describes_it():
     names = re.findall(r"^\| (`.*?) \|.* [^ |][^|]* \|$", read("docs/configuration.md"), re.MULTILINE)
-    described = {*re.findall(r"`(\w+)`", " ".join(names)), "rules", "iceberg"}  # Those two have sections.
-    shapes = (Config, Cluster, Rule, CheckEntry, Iceberg, CustomKind, CustomColumn)
+    described = {*re.findall(r"`(\w+)`", " ".join(names)), "rules", "iceberg", "sync"}  # Those have sections.
+    shapes = (Config, Cluster, Rule, CheckEntry, Iceberg, Sync, CustomKind, CustomColumn)
     assert [key for shape in shapes for key in shape.__struct_fields__ if key not in described] == []
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from datetime import timedelta
 from functools import cached_property
@@ -169,6 +170,13 @@ def read_config(source: ConfigSource = None) -> Config:
         raise UsageError(f"{path}: the config cannot be read: {error.strerror}.") from None
     except (ValueError, msgspec.ValidationError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def with_variables(text: str) -> tuple[str, str | None]:
+    """A URL of the config with its `${NAME}` filled in, and the first such variable that is not set."""
+    filled = os.path.expandvars(text).strip()
+    unset = re.search(r"\$\{(\w+)\}|^\$(\w+)$", filled)
+    return filled, (unset[1] or unset[2]) if unset else None
 
 
 def key_lists(config: Config) -> KeyLists:

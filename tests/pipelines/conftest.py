@@ -18,10 +18,12 @@ _WITHOUT_FACTS = (
     "kinds/test_custom.py",
     "kinds/test_event.py",
     "load/test_confirmations.py",
+    "load/test_history.py",
     "load/test_migrate.py",
     "load/test_prepared.py",
     "load/test_segments.py",
     "maintain/test_commands.py",
+    "maintain/test_slips.py",
 )
 
 

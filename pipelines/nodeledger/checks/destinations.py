@@ -12,7 +12,7 @@ from typing import Any
 
 from nodeledger.checks.message import Message
 from nodeledger.checks.pagers import Pager, as_pager
-from nodeledger.config import Config
+from nodeledger.config import Config, with_variables
 
 VARIABLE = "NODELEDGER_NOTIFY"
 SECONDS_TO_SEND = 60
@@ -49,15 +49,13 @@ class Destination:
 
 def destinations(config: Config) -> tuple[list[Destination], list[str]]:
     """Those that can be used, and an error for each of the others."""
-    given = {f"URL {place} of notify": os.path.expandvars(url).strip() for place, url in enumerate(config.notify, 1)}
-    unset = {label: match for label, url in given.items() if (match := re.search(r"\$\{(\w+)\}|^\$(\w+)$", url))}
-    errors = [f"{label} needs the variable {match[1] or match[2]}, which is not set." for label, match in unset.items()]
+    filled = {f"URL {place} of notify": with_variables(url) for place, url in enumerate(config.notify, 1)}
+    given = {label: url for label, (url, unset) in filled.items() if not unset}
+    errors = [f"{label} needs the variable {unset}, which is not set." for label, (_, unset) in filled.items() if unset]
     listed = re.split(r"[\s,]+(?=\w+://)", os.environ.get(VARIABLE, "").strip())
     given |= {f"URL {place} of {VARIABLE}": url for place, url in enumerate(listed, 1) if url}
     usable: dict[str, Destination] = {}
     for label, url in given.items():
-        if label in unset:
-            continue
         if service := _service(url):
             # A URL may hold a password that a person chose, so a quick hash would give it away.
             url_hash = hashlib.pbkdf2_hmac("sha256", os.fsencode(url), b"nodeledger notify", 200_000, 16).hex()

@@ -125,7 +125,8 @@ def _report_file(request: Request) -> Response:
 
 
 def _metrics(request: Request) -> Response:
-    text = exposition(read_status(request.app.state.source.warehouse))
+    source = request.app.state.source
+    text = exposition(read_status(source.warehouse, source.config.sync))
     return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
 
 

@@ -82,15 +82,15 @@ class Source:
     """Gives the reader of the latest load. An earlier one closes when its last request is done."""
 
     def __init__(self, warehouse: Warehouse, config: Config = NO_CONFIG) -> None:
-        self.warehouse, self._config = warehouse, config
+        self.warehouse, self.config = warehouse, config
         self._lock = threading.Lock()
         self._reader: PageReader | None = None
 
     def reader(self) -> PageReader:
-        latest = version(self.warehouse.manifest()), read_folder(self._config)
+        latest = version(self.warehouse.manifest()), read_folder(self.config)
         with self._lock:
             if not self._reader or (version(self._reader.manifest), self._reader.folder) != latest:
-                self._reader = PageReader(self.warehouse, self._config)
+                self._reader = PageReader(self.warehouse, self.config)
             self._reader.follow_clock()
             return self._reader
 

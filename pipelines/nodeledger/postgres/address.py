@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import unquote
 
-from nodeledger.config import Sync
+from nodeledger.config import Sync, with_variables
 from nodeledger.errors import UsageError
 
 _URL = re.compile(r"postgres(?:ql)?://(.*)", re.DOTALL)
@@ -18,12 +18,12 @@ _CONNECT_SECONDS = 15
 class Address:
     def __init__(self, url: str | None, schema: str | None, configured: Sync | None) -> None:
         """What is not given comes from the config's [sync], and then from libpq's variables."""
-        own = os.path.expandvars(configured.url).strip() if configured else ""
+        own, unset = with_variables(configured.url if configured else "")
         self._url = (url or "").strip() or own
         is_own = self._url == own
         self.schema = (configured if configured and is_own else Sync()).schema if schema is None else schema
         self.is_configured = configured is not None and is_own and self.schema == configured.schema
-        self._unset = re.search(r"\$\{(\w+)\}|^\$(\w+)$", own) if is_own else None
+        self._unset = unset if is_own else None
 
     def __repr__(self) -> str:
         return f"Address(schema={self.schema!r}, ...)"
@@ -31,8 +31,7 @@ class Address:
     def for_libpq(self) -> str:
         """Raises if it cannot be used."""
         if self._unset:
-            name = self._unset[1] or self._unset[2]
-            raise UsageError(f"the url of [sync] needs the variable {name}, which is not set.")
+            raise UsageError(f"the url of [sync] needs the variable {self._unset}, which is not set.")
         if not self._url and not any(map(os.environ.get, _LIBPQ_VARIABLES)):
             raise UsageError(
                 "Give the database's URL, such as postgresql://user@host/database, or [sync] in the config."

@@ -20,6 +20,7 @@ from tests.support.nodes import hour, load, node, put, rows
 SPANS = "select node_name, valid_from, valid_to from nodes_history order by all"
 
 
+@pytest.mark.with_facts
 def test_a_row_that_comes_back_is_a_new_version(anywhere):
     for at, fleet in enumerate([[node("a")], [], [node("a")]]):
         put(anywhere, "c", at * 30, fleet)
@@ -223,6 +224,7 @@ def test_any_cluster_name_is_text(tmp_path, name):
     assert verify(warehouse) == []
 
 
+@pytest.mark.with_facts
 def test_summaries_follow_their_views_through_changes_that_reach_into_old_days(warehouse):
     """An old node moves pool, the cluster is rebuilt, and it goes from daily to hourly, which makes no old gaps."""
     old = node("old", created=hour(20), labels={"agentpool": "blue"})
@@ -238,6 +240,7 @@ def test_summaries_follow_their_views_through_changes_that_reach_into_old_days(w
     assert rows(warehouse, "select count(*) > 20, bool_or(is_stale) from fleet_daily") == [(True, False)]
 
 
+@pytest.mark.with_facts
 def test_summaries_of_a_live_fleet_follow_their_views(warehouse):
     for back in (80, 50, 26, 2, 1):
         put(warehouse, "c", now() - timedelta(hours=back), [node("a"), node(f"n{back}")])
@@ -246,6 +249,7 @@ def test_summaries_of_a_live_fleet_follow_their_views(warehouse):
     model.assert_facts_are_current(warehouse)
 
 
+@pytest.mark.with_facts
 def test_facts_follow_a_rhythm_that_slows_after_a_retirement(warehouse):
     for day in (0, 10, 20, 27, 34, 41):
         put(warehouse, "c", 24 * day, [node("a")] * (day != 10), status="retired" if day == 10 else "ok")

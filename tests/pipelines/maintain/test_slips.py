@@ -92,6 +92,7 @@ def test_a_yes_goes_ahead(filled, flag, answer):
     assert (status, "Prune it?" in shown, len(Warehouse(filled).manifest().prunes)) == (0, not flag, 1)
 
 
+@pytest.mark.with_facts
 def test_undo_brings_back_each_prune_newest_first_and_keeps_later_loads(filled, template, tmp_path, cli):
     untouched = shutil.copytree(template, tmp_path / "untouched")
     nodeledger.prune(filled, "2026-01-01T01:30:00Z")
@@ -165,6 +166,7 @@ def test_a_prune_with_the_clock_ahead_refuses_no_later_load_and_ends_no_undo(fil
     assert [nodeledger.prune(filled, undo=True).before for _ in range(2)] == [hour(4), hour(1.5)]
 
 
+@pytest.mark.with_facts
 def test_a_forgotten_snapshot_of_every_kind_comes_back_as_it_was(tmp_path, cli):
     warehouse = unpack_format(2, tmp_path)
     load(warehouse, NO_COPY)
