@@ -9,12 +9,13 @@ import psycopg2
 import pytest
 
 import nodeledger
-from nodeledger.config import Config
+from nodeledger.config import Config, Rule
 from nodeledger.errors import NodeledgerError
 from nodeledger.postgres import contents
 from nodeledger.postgres import run as syncing
 from nodeledger.times import now
 from nodeledger.warehouse import catalog
+from nodeledger.warehouse.attempt import BACKFILL
 from nodeledger.warehouse.location import Warehouse
 from tests.support.custom import NODE_NAME, WATTS, declare, save, slot
 from tests.support.nodes import hour, load, load_early, node, put
@@ -93,6 +94,27 @@ def test_a_pruned_time_is_refused_and_a_scrubbed_value_is_gone(only, warehouse, 
     assert "hunter" not in str(ask(database, every_row) + ask(database, samples))
     assert_copy_is_exact(database, warehouse, ["nodes_history", "labels_history", "node_events"])
     assert ask(database, "select count(*) from mine") == [(3,)]
+
+
+def test_a_backfill_its_undo_and_a_rederive_are_followed_without_starting_again(only, warehouse, database):
+    def backfill():
+        for at in (1, 30):
+            put(warehouse, "c", at, [node("a"), node(f"old-{at}")], source=f"{BACKFILL}test")
+        load(warehouse, NO_FILE)
+
+    only("node_lifetimes")
+    record(warehouse, 60, node("a", labels={"rack": "r1"}))
+    nodeledger.sync(database, warehouse)
+    for change in (
+        backfill,
+        lambda: nodeledger.rederive(warehouse, Config(duckdb="none", rules=[Rule(column="pool", label="rack")])),
+        lambda: nodeledger.undo_backfill(warehouse, "c", NO_FILE),
+    ):
+        change()
+        result = nodeledger.sync(database, warehouse)
+        assert result.added + result.removed and not result.refilled
+        assert_copy_is_exact(database, warehouse, ["nodes_history", "labels_history", "snapshots", "node_lifetimes"])
+    assert ask(database, "select node_name, pool from nodeledger.nodes_history") == [("a", "r1")]
 
 
 def test_a_custom_kind_comes_gains_a_column_and_goes_with_a_restored_backup(only, run, warehouse, database):
