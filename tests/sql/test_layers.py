@@ -9,7 +9,7 @@ from nodeledger.warehouse import catalog
 from nodeledger.warehouse.facts import facts
 from tests.support.nodes import rows
 
-APART = {"scopes", "reports", "checks", "panels", "commands", "load", "templates"}
+APART = {"scopes", "reports", "checks", "panels", "commands", "load", "templates", "postgres"}
 
 
 def test_every_folder_has_a_place():

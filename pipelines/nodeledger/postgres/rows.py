@@ -24,7 +24,7 @@ from nodeledger.warehouse.stored import has_future
 from nodeledger.warehouse.views import stored_until
 
 _BATCH_ROWS = 20_000
-_DOOMED = "doomed"
+_KEYS = "keys_to_delete"
 
 
 class Rows:
@@ -33,7 +33,7 @@ class Rows:
         self.added = self.removed = 0
         self.refilled: list[str] = []
         """The tables that had rows, and were filled again."""
-        database.execute(f"create temp table {_DOOMED} ({KEY} bytea) on commit drop")
+        database.execute(f"create temp table {_KEYS} ({KEY} bytea) on commit drop")
 
     def update(self, relation: Relation, copied: Copied, *, afresh: bool) -> None:
         manifest, table = self._reader.manifest, relation.history
@@ -79,12 +79,10 @@ class Rows:
         """Rows may be alike, so those of a key are replaced together whenever their numbers differ."""
         rows = f"select {selected} from (from {relation.source} where {condition})"
         connection = self._reader.prepared(relation.source)
-        connection.execute(
-            f"create or replace temp table _wanted as {rows}; create or replace temp table _had (k blob)"
-        )
-        for batch in self._database.batches(
-            f"select {KEY} from {self._database.name(relation.name)} where {condition}"
-        ):
+        connection.execute(f"create or replace temp table _wanted as {rows}")
+        connection.execute("create or replace temp table _had (k blob)")
+        had = f"select {KEY} from {self._database.name(relation.name)} where {condition}"
+        for batch in self._database.batches(had):
             connection.from_arrow(batch).insert_into("_had")
         connection.execute(f"""
             create or replace temp table _differing as
@@ -98,15 +96,15 @@ class Rows:
     def _delete(self, relation: Relation, keys: str, condition: str) -> None:
         count = 0
         for batch in self._reader.connection.sql(keys).to_arrow_reader(_BATCH_ROWS):
-            self._database.append(_DOOMED, batch, TEMPORARY)
+            self._database.append(_KEYS, batch, TEMPORARY)
             count += batch.num_rows
         if count:
-            doomed = f"{TEMPORARY}.{_DOOMED}"
+            listed = f"{TEMPORARY}.{_KEYS}"
             self.removed += self._database.execute(f"""
-                analyze {doomed};
-                delete from {self._database.name(relation.name)} where ({condition}) and {KEY} in (table {doomed})
+                analyze {listed};
+                delete from {self._database.name(relation.name)} where ({condition}) and {KEY} in (table {listed})
             """)
-            self._database.execute(f"truncate {doomed}")
+            self._database.execute(f"truncate {listed}")
 
     def _insert(self, relation: Relation, copied: Copied, query: str) -> None:
         is_json = {name for name, kind in copied.columns.items() if postgres_type(kind) == "jsonb"}

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 import duckdb
+import msgspec
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from nodeledger.analytics.connection import Reader
@@ -150,7 +151,9 @@ def _apply(reader: Reader, database: Database, full: bool, progress: Progress) -
     state = stored or State()
     state.warehouse = owner(database, state, reader.warehouse, manifest)
     layout = Layout(database, state, objects)
-    digest = xxh3_64_hexdigest(manifest.encode()) + catalog.digest_with(reader.registry)
+    # It holds a set, whose order differs from one process to the next.
+    content = msgspec.json.encode(manifest, order="deterministic")
+    digest = xxh3_64_hexdigest(content) + catalog.digest_with(reader.registry)
     is_current = digest == state.manifest and now() < state.holds_until and layout.is_whole() and not full
     _stop_clock(reader, state.as_of if is_current else (as_of := now()))
     if is_current:

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from nodeledger.config import Config
+from nodeledger.config import Config, Sync
 from nodeledger.times import now
+from nodeledger.warehouse import synced
+from nodeledger.warehouse.location import Warehouse
 from tests.support import nodes
 from tests.support.nodes import node, put
 
@@ -106,6 +108,8 @@ def test_metrics_are_timestamps_and_hold_all_that_the_alerts_use(cli, warehouse)
     load(warehouse)
     assert not [name for name in samples(cli) if "check" in name or "notify" in name]
     cli("check", "not_observed")
+    Path("nodeledger.toml").write_text("[sync]")
+    synced.record(Warehouse(warehouse).storage, Sync(), Warehouse(warehouse).manifest())
     found, labels = samples(cli), '{cluster="arn:\\"a\\"\\\\b\\n\x1b[31mé"}'
     assert found[f"nodeledger_cluster_last_success_timestamp_seconds{labels}"] == nodes.START.timestamp()
     assert found[f"nodeledger_cluster_stale_timestamp_seconds{labels}"] == nodes.hour(1).timestamp()

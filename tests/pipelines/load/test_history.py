@@ -134,6 +134,7 @@ def test_a_new_ignore_list_is_not_hidden_by_fingerprints_and_outlasts_the_config
     assert rows(warehouse, "select key, valid_to from labels_history") == [("x1", hour(1))]
 
 
+@pytest.mark.with_facts
 def test_the_same_snapshot_again_does_nothing_and_another_at_its_instant_is_refused(anywhere):
     put(anywhere, "it's", 0, [_busy_node()])
     load(anywhere)
