@@ -47,7 +47,7 @@ def check_options(report: Report, request: Request) -> None:
         raise UsageError(f"The report {report.name} takes no --by. Its groups are those of {report.file.file}.")
     for field in PLACEHOLDERS:
         if request.has(field) and (flag := flag_of(field)) not in report.flags:
-            own = ", ".join(["--cluster", "--tag", *["--by"] * bool(report.columns), *report.flags])
+            own = ", ".join(report.all_flags)
             others = ", ".join(other.name for other in reports().values() if flag in other.flags)
             raise UsageError(f"The report {report.name} takes no {flag}. It takes {own}. These take {flag}: {others}.")
     if request.at and (request.start or request.stop):

@@ -128,6 +128,10 @@ class Report:
         of_nodes = NODE_COLUMNS if "--label" in self.flags else ()
         return ["cluster", *of_nodes, *(CALENDAR if self.day else ()), *self.groups.split()]
 
+    @property
+    def all_flags(self) -> list[str]:
+        return ["--cluster", "--tag", *["--by"] * bool(self.columns), *self.flags]
+
     def own_groups(self, grouping: Grouping) -> list[str]:
         """Those of the columns to group by that are no cluster's or node's."""
         return [name for name in grouping.columns if name in (*self.groups.split(), *grouping.of_workloads.columns)]

@@ -41,10 +41,14 @@ class _Stretch(NamedTuple):
     is_last: bool
 
 
+def names_behind(reader: Reader, sql: str) -> list[str]:
+    """What a query needs of the catalog, less what only says whether a time was observed."""
+    return catalog.needed_by(sql, reader.registry, apart_from=["coverage_steps", "coverage_steps_within"])
+
+
 def histories_in(reader: Reader, sql: str) -> set[str]:
     """The tables whose past a query reads, which is what a prune takes."""
-    relations = catalog.relations(reader.registry)
-    names = catalog.needed_by(sql, reader.registry, apart_from=["coverage_steps", "coverage_steps_within"])
+    relations, names = catalog.relations(reader.registry), names_behind(reader, sql)
     return {relations[name][0].name for name in names if name in relations and relations[name][1]}
 
 

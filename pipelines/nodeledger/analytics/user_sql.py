@@ -7,7 +7,7 @@ import duckdb
 
 from nodeledger.analytics.connection import Reader
 from nodeledger.analytics.selection import Selection
-from nodeledger.analytics.unobserved import doubts, histories_in
+from nodeledger.analytics.unobserved import doubts, histories_in, names_behind
 from nodeledger.errors import NodeledgerError, UsageError, without_excerpt
 from nodeledger.kinds import PRIMARY
 from nodeledger.times import now, rfc3339
@@ -36,7 +36,7 @@ def kinds_read(reader: Reader, sql: str) -> str:
 def query_doubts(reader: Reader, sql: str) -> list[str]:
     """What the answer to any query may lack. One that reads the past may be about any part of the record."""
     read, selection = " ".join(relations_read(reader, sql)), Selection(reader)
-    names = catalog.needed_by(read, reader.registry, apart_from=["coverage_steps", "coverage_steps_within"])
+    names = names_behind(reader, read)
     # A fact also reads the kinds that only some fleets have, whose absence is no news.
     direct = catalog.needed_by(read, reader.registry, apart_from=[*facts(), *(f"{name}_within" for name in facts())])
     behind = _kinds_behind(reader, {*direct, *{"pods_history", "kube_events_history"}.intersection(names)})

@@ -90,7 +90,7 @@ def _options(chosen: Report) -> Iterator[tuple[str, str | None, str | None]]:
     helps = {flag: each.help for each in report.params if isinstance(each, click.Option) for flag in each.opts}
     default = f" By default: {chosen.by}." * bool(chosen.by)
     helps["--by"] = f"{helps['--by']} Its columns for this: {', '.join(chosen.columns)}.{default}"
-    for flag in ["--cluster", "--tag", *["--by"] * bool(chosen.columns), *chosen.flags]:
+    for flag in chosen.all_flags:
         yield argument_of(flag), helps[flag], chosen.example.get(flag.removeprefix("--"))
 
 
