@@ -30,7 +30,7 @@ NOT_IN_THE_DEMO = ["select answer::varchar from (select *  from backfilled_perio
 READ_FILE = """
 import duckdb, json, sys
 connection = duckdb.connect(sys.argv[1], read_only=True)
-connection.execute("set timezone = 'UTC'")
+connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")  # It draws on stdout after two seconds.
 print(json.dumps([connection.execute(query).fetchall() for query in json.loads(sys.argv[2])]))
 """
 
