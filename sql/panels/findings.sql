@@ -1,25 +1,26 @@
--- What needs a look, the most urgent first.
+-- What needs a look: the most urgent first, and then by the worst cluster.
 with findings as (
-    select finding, cluster, node_name as subject, detail, true as is_node
+    select finding, cluster, node_name as subject, detail, true as is_node, row_number() over () as place
     from $report_attention
-    union all
-    select 'upgrade_unfinished', cluster, pool, format('{} of {} nodes on the target minor', on_target, nodes), false
+    union all by name
+    select
+        'upgrade_unfinished' as finding, cluster, pool as subject,
+        concat('Stalled since ' || utc_day(since) || ': ', on_target, ' of ', nodes, ' nodes on the target minor') as detail
     from $report_upgrades
+    left join (select cluster, pool, since from $stalled) using (cluster, pool)
     where on_target < nodes
-    union all
-    select 'pool_drift', cluster, pool, concat(field, ' is ', observed, ', declared ', declared), false
+    union all by name
+    select 'pool_drift' as finding, cluster, pool as subject, concat(field, ' is ', observed, ', declared ', declared) as detail
     from $report_drift
-    union all
-    select 'runtime_class_unusable', cluster, runtime_class, reason, false
+    union all by name
+    select 'runtime_class_unusable' as finding, cluster, runtime_class as subject, reason as detail
     from $report_runtime_classes
 )
 
+select finding, cluster, subject, detail, is_node is true as is_node
 from findings
+join $cluster_ranks using (cluster)
 order by
-    list_position([
-        'not_ready', 'flapping', 'gpus_not_allocatable', 'pressure', 'condition', 'stuck_deleting', 'cordoned',
-        'upgrade_unfinished', 'pool_drift', 'runtime_class_unusable'
-    ], finding),
-    cluster,
-    subject,
-    detail
+    case when finding <> 'too_old' then place end nulls last,
+    list_position(['upgrade_unfinished', 'pool_drift', 'runtime_class_unusable', 'too_old'], finding),
+    cluster_rank, subject, detail

@@ -45,7 +45,12 @@ select
     arg_max(kubelet_version, started_at) as kubelet_version,
     arg_max(kernel_version, started_at) as kernel_version,
     coalesce(list(started_at order by started_at) filter (is_reboot), []) as reboots,
-    nodes_in_window
+    nodes_in_window,
+    any_value(unseen_from) as unseen_from
 from (select *, count(*) filter (is_new) over (partition by cluster, node_uid order by started_at) as stretch from marked)
+-- A node that has gone may have gone at any time after its last observation.
+left join (
+    select cluster, node_uid, last_seen_at as unseen_from from node_lifetimes_within($start, timestamptz '9999-01-01 00:00:00Z') where gone_at is not null
+) using (cluster, node_uid)
 group by cluster, node_uid, node_name, state, stretch, nodes_in_window, is_down, was_down, was_cordoned, seconds
 order by is_down desc, was_down desc, was_cordoned desc, seconds desc, cluster, node_name, node_uid, started_at

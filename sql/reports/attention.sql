@@ -10,6 +10,7 @@ with listed as (
 
 select $by cluster, node_name, pool, finding, since, detail, is_stale
 from listed
+join $cluster_ranks using (cluster)
 order by $order
     list_position(['not_ready', 'flapping', 'gpus_not_allocatable', 'pressure', 'condition', 'stuck_deleting', 'planned_work', 'cordoned'], finding),
-    cluster, node_name, detail
+    cluster_rank, node_name, detail

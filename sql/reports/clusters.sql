@@ -5,4 +5,5 @@ select $by cluster, state, nodes, ready_nodes, virtual_nodes, server_version, la
     case when last_ok_at is null or last_error_at > last_ok_at then last_error end as error
 from clusters
 join $scope using (cluster)
-order by $order list_position(['stale', 'never_seen', 'failing', 'ok', 'retired'], state), cluster
+join $cluster_ranks using (cluster)
+order by $order cluster_rank

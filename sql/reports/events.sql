@@ -38,6 +38,7 @@ listed as (
         or contains(lower(concat_ws(' ', node_name, coalesce(scoped.pool, 'unknown'), event, field, old_value, new_value)), lower($match)))
 )
 
-select $by observed_at, cluster, node_name, pool, event, field, old_value, new_value, is_stale
+select $by observed_at, cluster, node_name, pool, event, field, old_value, new_value, is_stale, node_uid, cause
 from listed
+left join (select 'removed' as event, cluster, node_uid, cause from node_departures_within($start, $stop)) using (event, cluster, node_uid)
 order by $order observed_at, cluster, node_name, event, field, old_value, new_value

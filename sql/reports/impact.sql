@@ -65,7 +65,7 @@ chosen as materialized (
 
 -- A name is reused, so pods that ended as the node came, or came as it went, were another's.
 hurt as (
-    select c.*, p.uid as pod_uid, p.namespace, p.workload_kind, p.workload, p.labels as pod_labels, n.labels as namespace_labels
+    select c.*, p.uid as pod_uid, p.name as pod_name, p.namespace, p.workload_kind, p.workload, p.labels as pod_labels, n.labels as namespace_labels
     from (from chosen where is_known) as c
     join pods_history as p using (cluster, node_name)
     -- The namespace as it was when the pod was last known to be there.

@@ -13,7 +13,8 @@ select $by
     round(coalesce(sum(hours) filter (is_virtual), 0), 2) as virtual_hours,
     bool_or(is_stale) as is_stale,
     round(machine_sum(memory_gib_hours, is_virtual), 2) as memory_gib_hours,
-    round(coalesce(sum(hours) filter (gpu_hours is null), 0), 2) as unknown_gpu_node_hours
+    round(coalesce(sum(hours) filter (gpu_hours is null), 0), 2) as unknown_gpu_node_hours,
+    round(coalesce(sum(hours) filter (not is_virtual and cpu_hours is null), 0), 2) as unknown_cpu_node_hours
 from $node_hours
 group by all
 order by all

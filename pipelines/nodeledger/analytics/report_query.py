@@ -122,10 +122,16 @@ def _source(report: Report, grouping: Grouping, own: list[str]) -> tuple[str, di
 
 def _counted(report: Report) -> str:
     """The report's steps, with a count in place of its last `select`."""
-    steps = report.sql[: report.sql.rindex("\nselect ")]
     counts = ["count(distinct (cluster, node_uid)) as nodes", report.counts, "bool_or(is_stale) as is_stale"]
     columns = ", ".join(filter(None, counts))
-    return f"{steps}\nselect $order {columns}\nfrom listed\ngroup by all\nhaving count(*) > 0\norder by all\n"
+    return (
+        f"{steps(report.sql)}\nselect $order {columns}\nfrom listed\ngroup by all\nhaving count(*) > 0\norder by all\n"
+    )
+
+
+def steps(sql: str) -> str:
+    """A report's query less its last `select`."""
+    return sql[: sql.rindex("\nselect ")]
 
 
 def _values(
@@ -200,7 +206,7 @@ def _range(report: Report, selection: Selection, request: Request) -> tuple[date
             return min(first, request.stop), request.stop
         report = replace(report, range="30d")
     # With no time given, a record that has stopped still shows its last days.
-    stop = request.stop or (max(now(), request.start) if request.start else _last_snapshot(report, selection, request))
+    stop = request.stop or (max(now(), request.start) if request.start else last_snapshot(report, selection, request))
     if request.start:
         check_order(request.start, stop)
         return request.start, stop
@@ -209,7 +215,7 @@ def _range(report: Report, selection: Selection, request: Request) -> tuple[date
     return stop - min(parse_age(report.range), stop - datetime.min.replace(tzinfo=stop.tzinfo)), stop
 
 
-def _last_snapshot(report: Report, selection: Selection, request: Request) -> datetime:
+def last_snapshot(report: Report, selection: Selection, request: Request) -> datetime:
     """The kinds whose state a report reads may have been listed, or saved, after the nodes."""
     needed, known = report.kinds_needed([request.component or ""]), selection.reader.registry.kinds
     kinds = [name for either in needed for name in either if name in known]

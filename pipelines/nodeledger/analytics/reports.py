@@ -6,7 +6,7 @@ options whose placeholders it has:
     $join_scope                     joins rows that have `cluster` and `node_uid` to the chosen nodes
     $scope, $scope_periods,         the chosen clusters, departures or hours, with all that they are grouped by: each
     $departures, $node_hours,       is a file in `sql/scopes/`
-    $observed_hours
+    $observed_hours, $cluster_ranks
     $by, $order                     the columns to group by, each followed by a comma; $by lacks those that a list shows
     $calendar                       day, week and month, if they are asked for, as items of a select list
     $attributes                     over a row of `nodes`: the struct `attributes` to group by, and `is_wanted`

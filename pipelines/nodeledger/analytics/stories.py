@@ -1,7 +1,8 @@
 """Finding nodes by what an alert gives, and telling what happened to them."""
 
 import re
-from datetime import UTC, datetime
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from nodeledger.analytics.selection import Selection
@@ -15,19 +16,25 @@ _WITH_PORT = re.compile(r"([^:\[\]]+):\d+|\[(.+)\](?::\d+)?")
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
+def without_port(text: str) -> str:
+    target = _WITH_PORT.fullmatch(text)
+    return target[1] or target[2] if target else text
+
+
+def holder(selection: Selection, text: str, at: datetime | None) -> str | None:
+    """The uid of the node that went by this text at a time, or else the last that had by then, or else the first."""
+    held, at = _held(selection, text), at or _NEVER - timedelta.resolution
+    begun = [row for row in held if row["held_from"] <= at]
+    holding = [row for row in begun if at < (row["held_until"] or _NEVER)]
+    # A node that only Events show may lie within the time that snapshots give to another.
+    return next((row["node_uid"] for row in (*reversed(holding), *begun, *reversed(held))), None)
+
+
 def find(selection: Selection, text: str, at: datetime | None = None) -> list[tuple[str, str]]:
     """The cluster and uid of each node that has gone by this text, or that did at a time. The latest comes first."""
-    if not text.strip():
+    if not (text := text.strip()):
         raise UsageError("Give a node's name, address or instance id.")
-    target = _WITH_PORT.fullmatch(text := text.strip())
-    spellings = [spelling.lower() for spelling in (text, *(target.groups() if target else ())) if spelling]
-    held = _run(selection, "commands/node/find", clusters=selection.names, spellings=spellings)
-    if named := _run(selection, "commands/node/event_names", clusters=selection.names, spellings=spellings):
-        unseen = _run(
-            selection, "commands/node/unseen", clusters=selection.names, names=[row["node_name"] for row in named]
-        )
-        if unseen := [row for row in unseen if row["node_uid"].lower() in spellings or _is_named(row, spellings)]:
-            held = sorted(held + unseen, key=lambda row: row["held_until"] or _NEVER, reverse=True)
+    held = _held(selection, text)
     if not held:
         known = _run(selection, "commands/node/names", clusters=selection.names, text=text.lower())
         near = (
@@ -58,6 +65,23 @@ def stories(selection: Selection, nodes: list[tuple[str, str]], at: datetime | N
         events = _run(selection, "commands/node/events", cluster=cluster, uid=uid, name=facts["node_name"], **life)
         told.append(facts | _pods(selection, facts, at) | {"events": events} | _machine(selection, cluster, uid))
     return told
+
+
+def cause_in_words(departure: Mapping[str, Any]) -> str:
+    """For a row with `cause`, `evidence` and `were_events_collected`. It is empty for a node that was not removed."""
+    if departure["cause"] and not (departure["evidence"] or departure["were_events_collected"]):
+        return "unknown; Events were not collected then"
+    return departure["cause"] or ""
+
+
+def _held(selection: Selection, text: str) -> list[dict[str, Any]]:
+    """The periods in which a node went by the text, the latest first."""
+    asked = {"clusters": selection.names, "spellings": (spellings := [text.lower(), without_port(text).lower()])}
+    held = _run(selection, "commands/node/find", **asked)
+    if names := [row["node_name"] for row in _run(selection, "commands/node/event_names", **asked)]:
+        unseen = _run(selection, "commands/node/unseen", clusters=selection.names, names=names)
+        held += [row for row in unseen if row["node_uid"].lower() in spellings or _is_named(row, spellings)]
+    return sorted(held, key=lambda row: row["held_until"] or _NEVER, reverse=True)
 
 
 def _machine(selection: Selection, cluster: str, uid: str) -> dict[str, Any]:

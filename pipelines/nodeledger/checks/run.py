@@ -150,6 +150,8 @@ def _note_run(store: Warehouse, result: CheckResult, *, is_whole: bool, has_urls
         runs = check_runs.CheckRuns()
     for verdict in result.verdicts:
         runs.ran_at[verdict.check.name] = result.checked_at
+        for cluster in result.clusters:
+            runs.ran_on.setdefault(cluster, {})[verdict.check.name] = result.checked_at
         (runs.failing.add if verdict.error else runs.failing.discard)(verdict.check.name)
     if has_urls:
         runs.is_notify_failing = bool(result.errors)

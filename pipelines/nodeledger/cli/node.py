@@ -140,8 +140,6 @@ def _ending(story: dict[str, Any]) -> str:
 
 
 def _cause(story: dict[str, Any]) -> str:
-    if story["evidence"]:
-        return f"{story['cause']} ({story['evidence']})"
-    if story["cause"] and not story["were_events_collected"]:
-        return "unknown; Events were not collected then"
-    return story["cause"] or ""
+    from nodeledger.analytics.stories import cause_in_words
+
+    return cause_in_words(story) + (f" ({story['evidence']})" if story["evidence"] else "")

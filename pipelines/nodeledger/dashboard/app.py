@@ -1,10 +1,10 @@
-"""The addresses, and what every response has in common."""
+"""The routes, and what every response has in common."""
 
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
-import duckdb
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -19,24 +19,11 @@ from starlette.staticfiles import StaticFiles
 from nodeledger.analytics.metrics import exposition
 from nodeledger.analytics.status import read_status
 from nodeledger.config import Config
-from nodeledger.dashboard import responses, runtime
-from nodeledger.dashboard.pages import capacity, cluster, collection, fleet, node, nodes, reports, timeline, upgrades
-from nodeledger.dashboard.panel import Page
-from nodeledger.dashboard.scope import Scope, known_clusters, no_such_cluster
+from nodeledger.dashboard import addresses, responses, runtime
+from nodeledger.dashboard.pages import reports
 from nodeledger.dashboard.source import Source
-from nodeledger.errors import NodeledgerError
 from nodeledger.warehouse.location import Warehouse
 
-_PAGES: dict[str, Callable[[Scope], Page | str]] = {
-    "/": fleet.page,
-    "/fleet": fleet.page,
-    "/nodes": nodes.page,
-    "/timeline": timeline.page,
-    "/upgrades": upgrades.page,
-    "/capacity": capacity.page,
-    "/collection": collection.page,
-    "/reports": reports.index,
-}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -46,12 +33,12 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
-_FAILURES = (HTTPException, NodeledgerError, OSError, duckdb.Error)
 
 
 def create_app(warehouse: Warehouse, config: Config, hosts: Sequence[str]) -> Starlette:
     routes = [
-        *(Route(path, _endpoint(page)) for path, page in _PAGES.items()),
+        Route("/", partial(responses.page, address=addresses.TABS["Fleet"])),
+        *(Route(f"/{tab.lower()}", partial(responses.page, address=each)) for tab, each in addresses.TABS.items()),
         Route("/clusters/{rest:path}", _cluster_or_node),
         Route("/reports/{name}.{form}", _report_file),
         Route("/reports/{name}", _report),
@@ -66,7 +53,7 @@ def create_app(warehouse: Warehouse, config: Config, hosts: Sequence[str]) -> St
         Middleware(BaseHTTPMiddleware, dispatch=_with_headers),
         Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
     ]
-    handlers = dict.fromkeys(_FAILURES, responses.failure)
+    handlers = dict.fromkeys(responses.FAILURES, responses.failure)
     app = Starlette(routes=routes, middleware=middleware, exception_handlers=handlers, lifespan=_warmed)
     app.router.redirect_slashes = False  # Its redirect is absolute, and would leave a proxy's prefix.
     app.state.source, app.state.building = Source(warehouse, config), threading.Lock()
@@ -90,30 +77,13 @@ async def _with_headers(request: Request, call_next: Callable[[Request], Awaitab
     return response
 
 
-def _endpoint(page: Callable[[Scope], Page | str]) -> Callable[[Request], Response]:
-    def endpoint(request: Request) -> Response:
-        scope = Scope(request.app.state.source.reader(), responses.links_of(request))
-        return responses.page(scope, page(scope))
-
-    return endpoint
-
-
 def _cluster_or_node(request: Request) -> Response:
-    """A cluster's name may hold slashes, so the known names say where it ends."""
-    reader, rest = request.app.state.source.reader(), request.path_params["rest"]
-    known = known_clusters(reader)
-    name = max((name for name in known if rest == name or rest.startswith(f"{name}/nodes/")), key=len, default=None)
-    if name is None:
-        raise no_such_cluster(rest.partition("/nodes/")[0], known)
-    scope = Scope(reader, responses.links_of(request), name)
-    uid = rest.removeprefix(f"{name}/nodes/")
-    return responses.page(scope, cluster.page(scope) if rest == name else node.page(scope, uid))
+    reader = request.app.state.source.reader()
+    return responses.page(request, addresses.of_cluster_or_node(reader, request.path_params["rest"]))
 
 
 def _report(request: Request) -> Response:
-    """A report chooses its own clusters, since it may go by the tags that they once had."""
-    scope = Scope(request.app.state.source.reader(), responses.links_of(request), is_filtered=False)
-    return responses.page(scope, reports.page(scope, request.path_params["name"]))
+    return responses.page(request, addresses.of_report(request.path_params["name"]))
 
 
 def _report_file(request: Request) -> Response:

@@ -45,6 +45,15 @@ def time_axis(start: datetime, stop: datetime, name: str = "from") -> alt.X:
     return alt.X(f"{name}:T", axis=axis, scale=alt.Scale(type="utc", domainMin=first, domainMax=last))
 
 
+def axis_end(scope: Scope) -> datetime:
+    """A little after the window's end, so that the last state has room to show."""
+    return scope.stop + (scope.stop - scope.start) / 50
+
+
+def window_axis(scope: Scope) -> alt.X:
+    return time_axis(scope.start, axis_end(scope))
+
+
 def count_axis(name: str) -> alt.Y:
     labels = "datum.value % 1 ? '' : format(abs(datum.value), ',')"
     axis = alt.Axis(labelExpr=labels, tickMinStep=1, tickCount=5, domain=False, ticks=False, title=None)
@@ -75,7 +84,7 @@ def shaded_gaps(scope: Scope) -> tuple[alt.Chart, list[Row]]:
         for gap in scope.reader.rows(sql(scope, "gaps").sql)
     ]
     shade = layer("gaps").mark_rect(color=TONES["neutral"], clip=True, **TIP)
-    return shade.encode(time_axis(scope.start, scope.stop), alt.Opacity("depth:Q", scale=None), x2="to:T"), rows
+    return shade.encode(window_axis(scope), alt.Opacity("depth:Q", scale=None), x2="to:T"), rows
 
 
 def period(row: Row) -> list[list[str]]:

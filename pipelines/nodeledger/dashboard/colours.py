@@ -8,13 +8,14 @@ TONE_OF = {
     word: tone
     for tone, words in {
         "good": ("ok", "observed", "Ready", "dra"),
-        "warning": ("cordoned", "failing", "extended_support"),
+        "warning": ("cordoned", "failing", "extended_support", "medium"),
         "bad": (
             *("not Ready", "not_ready", "flapping", "pressure", "interrupted"),
             *("stale", "silent", "lost", "never_seen", "newer_than_server", "end_of_life"),
             *("gpus_not_allocatable", "none_advertised", "not_allocatable"),
+            *("critical", "high"),
         ),
-        "neutral": ("retired", "unknown", "other", "gone"),
+        "neutral": ("retired", "unknown", "other", "gone", "low", "not observed"),
     }.items()
     for word in words
 }

@@ -7,7 +7,7 @@ from typing import Any
 from nodeledger.analytics.answers import Answer
 from nodeledger.analytics.vocabulary import NODE_COLUMNS
 from nodeledger.dashboard.links import Parameter
-from nodeledger.dashboard.scope import Scope
+from nodeledger.dashboard.scope import Scope, last_attempt
 from nodeledger.dashboard.search import EXACT
 from nodeledger.dashboard.source import Row
 from nodeledger.dashboard.tables import Cell, nodes
@@ -37,9 +37,22 @@ def drifted(scope: Scope, row: Row) -> Any:
     return nodes(scope, until=None, virtual=None, **{_DRIFTS[row["field"]]: row["observed"]})(row)
 
 
+def with_tag(scope: Scope, key: str, value: str) -> dict[str, Parameter] | None:
+    """The filters that narrow the page to a tag and keep its window. None if no chosen cluster has it today."""
+    if not (tagged := [row for row in scope.clusters.values() if row["tags"].get(key, "unknown") == value]):
+        return None
+    is_earlier = not scope.until and last_attempt(tagged) < scope.stop
+    return {"tag": _narrowed(scope.tags, {key: key}, {key: value})} | ({"until": scope.stop} if is_earlier else {})
+
+
+def of_groups(columns: Sequence[str], row: Row) -> dict[str, Parameter]:
+    """The filters of the Nodes page for those of a row's groups that have one."""
+    return {_PARAMETERS[name]: row[name] for name in columns if name in _PARAMETERS}
+
+
 def _count(scope: Scope, answer: Answer, column: str, row: Row) -> Any:
     grouping = answer.query.grouping
-    filters: dict[str, Parameter] = {_PARAMETERS[name]: row[name] for name in grouping.columns if name in _PARAMETERS}
+    filters = of_groups(grouping.columns, row)
     filters["at"] = row.get("ts") or (answer.query.stop if scope.text("at") else None)
     filters["label"] = _narrowed(scope.texts("label"), grouping.labels, row)
     filters["tag"] = [] if "cluster" in row else _narrowed(scope.texts("tag"), grouping.tags, row)

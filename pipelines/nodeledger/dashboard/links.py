@@ -10,7 +10,9 @@ from starlette.datastructures import QueryParams
 from nodeledger.times import rfc3339
 
 FILTERS = ("cluster", "tag", "window", "until")
+FOLLOWING = (*FILTERS, "kiosk")
 """The parameters that follow a visitor from page to page."""
+OF_ANY_PAGE = ("panel", "page", "as", "part", "csv", "kiosk")
 Parameter = str | int | datetime | Sequence[str] | None
 
 
@@ -26,18 +28,22 @@ class Links:
     def root(self) -> str:
         return "../" * (self.path.count("/") - 1) or "./"
 
+    @property
+    def is_kiosk(self) -> bool:
+        return self.query.get("kiosk", "").strip() == "1"
+
     def bare(self, path: str, parameters: Mapping[str, Parameter]) -> str:
         pairs = [(name, text) for name, value in parameters.items() for text in _texts(value) if text]
         return self.root + path + (f"?{urlencode(pairs, safe=':')}" if pairs else "")
 
     def to(self, path: str, /, **parameters: Parameter) -> str:
         """A page, with the filters as they are."""
-        kept: dict[str, Parameter] = {name: self.query.getlist(name) for name in FILTERS}
+        kept: dict[str, Parameter] = {name: self.query.getlist(name) for name in FOLLOWING}
         return self.bare(path, kept | parameters)
 
     def here(self, ending: str = "", /, **changes: Parameter) -> str:
         """This page with some parameters changed. None takes one away."""
-        kept = {name: self.query.getlist(name) for name in self.query if name != "page"}
+        kept = {name: self.query.getlist(name) for name in self.query if name not in ("page", "part")}
         return self.bare(self.path[1:] + ending, kept | changes)
 
     def cluster(self, name: str) -> str:
@@ -46,6 +52,10 @@ class Links:
     def node(self, cluster: str, node: str, **parameters: Parameter) -> str:
         """`node` is a uid, or a name that the page turns into the uid of the node that had it at `at`."""
         return self.to(f"clusters/{_segments(cluster)}/nodes/{_segments(node)}", cluster=None, tag=None, **parameters)
+
+    def named(self, name: str) -> str:
+        """Every node that has had a name."""
+        return self.to("nodes", name=name, seen="ever", until=None)
 
     def machines(self, **parameters: Parameter) -> str:
         """The nodes behind a count. Counts leave virtual nodes out."""

@@ -1,6 +1,7 @@
 """Templates, and values as HTML. Both escape whatever is not already `Markup`."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -14,6 +15,7 @@ from nodeledger.times import format_age, rfc3339
 
 UNKNOWN = Markup('<span class="quiet">unknown</span>')
 _WORDS = {"never_seen": "never observed"}
+_MOST_WARNINGS, _LONGEST_NOTICE = 2, 260
 
 
 def text(value: Any) -> str:
@@ -44,6 +46,22 @@ def html(value: Any) -> Markup:
     return escape(text(value))
 
 
+def money(amount: float | Decimal | None, sign: str = "") -> Markup:
+    """With `sign` as "+", for a change."""
+    return (
+        UNKNOWN if amount is None else html(f"{round(float(amount), 2) + 0:{sign},.2f}".replace("-", "\N{MINUS SIGN}"))
+    )
+
+
+def percent(share: float | None, digits: int = 1) -> Markup:
+    """It is 0% or 100% only if the share is exactly that, so it may get more digits."""
+    if share is None:
+        return UNKNOWN
+    while share not in (0, 1) and round(100 * share, digits) in (0, 100):
+        digits += 1
+    return html(f"{share:.{0 if share in (0, 1) else digits}%}")
+
+
 def anchor(label: Any, address: str) -> Markup:
     return Markup('<a href="{}">{}</a>').format(address, html(label))
 
@@ -66,10 +84,23 @@ def joined(*parts: Any) -> Markup:
     return Markup(" ").join(html(part) for part in parts if part is not None)
 
 
+def notice(warnings: Sequence[str]) -> Markup:
+    """One box for them all. If they are long it is folded, and says how each sort of them begins."""
+    sorts = dict.fromkeys(re.split(r" (?:at|from) \d|[:.] ", warning, maxsplit=1)[0] for warning in warnings)
+    is_long = len(warnings) > _MOST_WARNINGS or sum(map(len, warnings)) > _LONGEST_NOTICE
+    return part("notice", warnings=warnings, summary="; ".join(sorts) if is_long else "")
+
+
 def ago(age: timedelta) -> str:
     """In whole minutes, since a page is not drawn again every second."""
     minutes = age // timedelta(minutes=1)
     return f"{format_age(timedelta(minutes=minutes))} ago" if minutes > 0 else "just now"
+
+
+def in_words(length: timedelta) -> str:
+    """As in "5 days 2 hours"."""
+    units = {"d": "day", "h": "hour", "m": "minute", "s": "second"}
+    return " ".join(count(int(number), units[unit]) for number, unit in re.findall(r"(\d+)(\D)", format_age(length)))
 
 
 def shortened(name: str, letters: int) -> str:
@@ -99,7 +130,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters.update(html=html, text=text, count=count)
+_TEMPLATES.filters.update(html=html, text=text, count=count, notice=notice)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 

@@ -1,7 +1,7 @@
 """Pages and their panels. A panel is a title and a query, drawn as a table or a chart, with its own address and CSV."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -55,6 +55,8 @@ class Page:
     warnings: Sequence[str] | None = None
     """By default, what is wrong with the clusters' record."""
     status: int = 200
+    form: Markup | None = None
+    """Controls for all of its panels."""
 
     def panel(self, name: str) -> Panel:
         panels = {panel.name: panel for panel in self.panels}
@@ -72,20 +74,41 @@ class Drawn:
     page: int | None = None
     """The number of the page of rows, if the table is paged."""
     warnings: list[str] = field(default_factory=list)
+    is_pending: bool = False
+    """It was too slow to wait for, so the browser asks for it apart."""
 
     @property
     def query(self) -> Query | None:
         return self.panel.source if isinstance(self.panel.source, Query) else None
 
+    @property
+    def is_picture(self) -> bool:
+        """Its rows are not drawn as a table, so it offers one."""
+        return bool(self.panel.source) and not isinstance(self.panel.view, Table)
 
-def draw_page(scope: Scope, page: Page) -> list[Drawn]:
-    """Every panel, side by side, or the one that `?panel=` names. A table that stands alone is paged."""
+
+def draw_page(scope: Scope, page: Page, seconds: float | None = None) -> list[Drawn]:
+    """Every panel, side by side, or the one that `?panel=` names. A table that stands alone is paged.
+
+    A panel that is not drawn within `seconds` is left pending, and goes on being worked out for `?part=`.
+    """
+    if name := scope.text("part"):
+        return [_draw(scope, page.panel(name), None)]
     panels = [replace(page.panel(name), width=12)] if (name := scope.text("panel")) else page.panels
+    if scope.choice("as", ["table"]):
+        panels = [
+            replace(panel, view=Table({}), shortcuts=()) if Drawn(panel).is_picture else panel for panel in panels
+        ]
     text = scope.text("page") or "1"
     if not (text.isdecimal() and len(text) < 10 and int(text)):
         raise UsageError(f'page is a number from 1, not "{text}".')
     number = int(text) if len(panels) == 1 else None
-    return list(_THREADS.map(lambda panel: _draw(scope, panel, number), panels))
+    drawings = [_THREADS.submit(_draw, scope, panel, number) for panel in panels]
+    done, _ = wait(drawings, None if number else seconds)
+    return [
+        drawing.result() if drawing in done else Drawn(panel, is_pending=True)
+        for panel, drawing in zip(panels, drawings, strict=True)
+    ]
 
 
 def all_rows(scope: Scope, panel: Panel) -> tuple[list[str], Sequence[Sequence[Any]]]:

@@ -1,14 +1,16 @@
 """What a request asks about: the clusters and the window of time that its filters leave."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 
+from nodeledger.analytics.reports import with_scopes
 from nodeledger.analytics.selection import Selection
 from nodeledger.dashboard.links import Links
 from nodeledger.dashboard.markup import short_names
@@ -26,11 +28,24 @@ END_OF_TIME = datetime(9999, 12, 31, tzinfo=UTC)
 
 class Scope:
     def __init__(
-        self, reader: PageReader, links: Links, cluster: str | None = None, *, is_filtered: bool = True
+        self,
+        reader: PageReader,
+        links: Links,
+        cluster: str | None = None,
+        *,
+        is_filtered: bool = True,
+        is_blank: bool = False,
     ) -> None:
-        """`cluster` is the one that the path names, which takes the place of the filters."""
+        """`cluster` is the one that the path names, which takes the place of the filters.
+
+        A blank scope reads no parameter, though its links and forms keep them all.
+        """
         self.reader, self.links = reader, replace(links, own_cluster=cluster)
+        self._given = QueryParams() if is_blank else links.query
         self.known = known_clusters(reader)
+        self.known_tags = sorted(
+            {f"{key}={value}" for row in self.known.values() for key, value in row["tags"].items()}
+        )
         self.short_names = short_names(self.known)
         self.globs, self.tags = [cluster] if cluster else [], list[str]()
         if is_filtered and not cluster:
@@ -48,8 +63,7 @@ class Scope:
     def _end_at(self, until: datetime | None) -> None:
         self.until = until and min(until, now())
         """None stands for the latest known state."""
-        attempts = [row["last_attempt_at"] for row in self.known.values() if row["last_attempt_at"]]
-        self.stop = self.until or min(max(attempts, default=now()), now())
+        self.stop = self.until or last_attempt(self.clusters.values())
         self.start = self.stop - self._length()
         self.step = (self.stop - self.start) / _STEPS
 
@@ -65,17 +79,16 @@ class Scope:
         return Scope(self.reader, self.links, cluster)
 
     def texts(self, name: str) -> list[str]:
-        """A field of a form that was left blank counts as not given."""
-        return [text for text in self.links.query.getlist(name) if text.strip()]
+        """Less the spaces around them, unless a cluster's name or tag has those. A blank field counts as not given."""
+        exact = {"cluster": self.known, "tag": self.known_tags}.get(name, ())
+        return [text if text in exact else text.strip() for text in self._given.getlist(name) if text.strip()]
 
     def text(self, name: str) -> str:
-        return self.links.query.get(name, "").strip()
+        return next(iter(self.texts(name)), "")
 
     def time(self, name: str) -> datetime | None:
-        try:
+        with _naming(name):
             return parse_time(text) if (text := self.text(name)) else None
-        except UsageError as error:
-            raise UsageError(f"{name}: {error}") from None
 
     def choice(self, name: str, known: Collection[str], default: str = "") -> str:
         if (text := self.text(name)) and text not in known:
@@ -89,6 +102,9 @@ class Scope:
     def in_state(self, *states: str) -> list[str]:
         return [name for name, row in self.clusters.items() if row["state"] in states]
 
+    def worst_first(self, names: Iterable[str]) -> list[str]:
+        return sorted(names, key=lambda name: self.known[name]["cluster_rank"])
+
     @property
     def is_told(self) -> bool:
         """Whether finding nothing in these clusters would be an all clear."""
@@ -100,7 +116,8 @@ class Scope:
 
     def _length(self) -> timedelta:
         """Whole seconds for each step, so that a trend's last point is the window's end. A young record fills it."""
-        length = parse_age(self.text("window") or DEFAULT_WINDOW)
+        with _naming("window"):
+            length = parse_age(self.text("window") or DEFAULT_WINDOW)
         first = self.first_ok_at
         if self.until and (not first or self.until < first):
             self.refuse_if_pruned("nodes", self.until, "The history")
@@ -108,6 +125,14 @@ class Scope:
             raise UsageError(f"These clusters had not been observed by {rfc3339(self.until)}. {record}")
         length = min(length, self.stop - first) if first else length
         return timedelta(seconds=_STEPS * max(1, math.ceil(length.total_seconds() / _STEPS)))
+
+
+@contextmanager
+def _naming(parameter: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{parameter}: {error}") from None
 
 
 @contextmanager
@@ -121,8 +146,12 @@ def choosing_clusters() -> Iterator[None]:
         raise HTTPException(404, str(error)) from None
 
 
+def last_attempt(clusters: Iterable[Row]) -> datetime:
+    return min(now(), max((row["last_attempt_at"] for row in clusters if row["last_attempt_at"]), default=now()))
+
+
 def known_clusters(reader: PageReader) -> dict[str, Row]:
-    if not (rows := reader.rows(statement("panels/scope"))):
+    if not (rows := reader.rows(with_scopes(statement("panels/scope"), is_by_node=False))):
         raise NoWarehouse(f"{reader.warehouse}: the warehouse holds no snapshot.")
     return {row["cluster"]: row for row in rows}
 

@@ -1,10 +1,10 @@
 """Choosing nodes by a request's parameters, as conditions on the rows of `nodes_history`."""
 
 import ipaddress
-import re
 from collections.abc import Iterator
 from datetime import datetime
 
+from nodeledger.analytics.stories import without_port
 from nodeledger.analytics.vocabulary import NODE_COLUMNS
 from nodeledger.dashboard.queries import Fragment, constant, not_collected, report, sql
 from nodeledger.dashboard.scope import Scope
@@ -35,9 +35,19 @@ PARAMETERS = ("find", *_CHOICES, *EXACT, "label", "software", "has", *_OF_AN_IMA
 
 def found(scope: Scope) -> Fragment:
     """The condition of `find`."""
-    if not (text := scope.text("find")):
+    if not (text := without_port(scope.text("find"))):
         return Fragment("true")
     return Fragment(f"(cluster, node_uid) in {constant(sql(scope, 'found', search=text, addresses=_spellings(text)))}")
+
+
+def of_events(scope: Scope) -> Fragment:
+    """For the nodes that only Events show. Nothing but their names is known, so only a search by name finds them."""
+    asked = {name for name in PARAMETERS if scope.text(name)}
+    if asked == {"name"}:
+        return Fragment(f"node_name in {constant(scope.texts('name'))}")
+    if asked == {"find"} and not _spellings(text := without_port(scope.text("find"))):
+        return Fragment(f"contains(lower(concat_ws(' ', node_name, node_uid)), lower({constant(text)}))")
+    return Fragment("false")
 
 
 def conditions(scope: Scope, start: datetime, stop: datetime) -> Fragment:
@@ -58,9 +68,9 @@ def _conditions(scope: Scope, start: datetime, stop: datetime) -> Iterator[str]:
             yield meanings[chosen]
     for name, column in EXACT.items():
         if values := scope.texts(name):
-            yield f"coalesce(nullif({column}, ''), 'unknown') in {constant(values)}"
+            yield f"coalesce(nullif(trim({column}), ''), 'unknown') in {constant(values)}"
     wanted: dict[str, list[str]] = {}
-    for key, equals, value in (label.partition("=") for label in scope.texts("label")):
+    for key, equals, value in (map(str.strip, label.partition("=")) for label in scope.texts("label")):
         if equals:
             wanted.setdefault(key, []).append(value)
         else:
@@ -76,10 +86,9 @@ def _conditions(scope: Scope, start: datetime, stop: datetime) -> Iterator[str]:
 
 
 def _spellings(text: str) -> list[str]:
-    """The ways to write an IP address, which an alert may give with a port. Other text has none."""
-    host = re.sub(r"^\[(.*)\](?::\d+)?$|^([\d.]+):\d+$", r"\1\2", text)
+    """The ways to write an IP address. Other text has none."""
     try:
-        address = ipaddress.ip_address(host)
+        address = ipaddress.ip_address(text)
     except ValueError:
         return []
-    return sorted({host.lower(), address.compressed, address.exploded})
+    return sorted({text.lower(), address.compressed, address.exploded})

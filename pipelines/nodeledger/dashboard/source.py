@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
@@ -18,6 +18,7 @@ from nodeledger.warehouse.manifest import Manifest
 from nodeledger.warehouse.sql_folder import read_folder
 
 Row = dict[str, Any]
+T = TypeVar("T")
 FRESH_SECONDS = 60
 """How long a result may be shown without a new load, since ages and staleness follow the clock."""
 # These are small and in nearly every query, so each is worked out once. One may read those before it.
@@ -41,13 +42,16 @@ class PageReader(Reader):
             super()._create_user_views(sql)
 
     def rows(self, sql: str) -> list[Row]:
-        """Panels that ask the same at the same time share one run. The rows are shared too: do not change them."""
+        return self.remembered(sql, lambda: records(self.prepared(sql), sql))
+
+    def remembered(self, key: str, work: Callable[[], T]) -> T:
+        """Panels that ask the same at the same time share one run. The result is shared too: do not change it."""
         with self._lock:
-            result = self._result(sql)
+            result: Future[T] = self._result(key)
             is_first = not (result.running() or result.done()) and result.set_running_or_notify_cancel()
         if is_first:
             try:
-                result.set_result(records(self.prepared(sql), sql))
+                result.set_result(work())
             except Exception as error:
                 result.set_exception(error)
                 self._expires_at = 0.0  # The next request tries again.
@@ -61,7 +65,7 @@ class PageReader(Reader):
                 self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._result: Callable[[str], Future[list[Row]]] = lru_cache(100)(lambda sql: Future())
+        self._result: Callable[[str], Future[Any]] = lru_cache(200)(lambda key: Future())
         self._expires_at = time.monotonic() + FRESH_SECONDS
 
     def _install(self, names: list[str]) -> Connection:

@@ -1,7 +1,7 @@
 """Nodes over time, as stacked bands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
@@ -29,16 +29,23 @@ _Counts = dict[datetime, Counter[_Band]]
 
 
 def stacked(
-    scope: Scope, rows: list[Row], series: Callable[[Row], str], palette: Palette, *, is_whole: bool = True
+    scope: Scope,
+    rows: list[Row],
+    series: Callable[[Row], str],
+    palette: Palette,
+    *,
+    is_whole: bool = True,
+    always: Collection[str] = (),
 ) -> Markup:
     """Draw `nodes` at each `ts`, from rows that also have `cluster` and `is_stale`.
 
     Nodes that nobody observed at the time are grey, and in no series. If the rows hold all of the clusters' nodes, a
-    stale cluster's last known count goes on in grey, so that the chart's top is the page's total.
+    stale cluster's last known count goes on in grey, so that the chart's top is the page's total. The small series
+    are joined into "other", but for those in `always`.
     """
     times = [scope.start + scope.step * number for number in range((scope.stop - scope.start) // scope.step + 1)]
     times = [ts for ts in times if ts >= (scope.first_ok_at or ts)]  # The window's start is rounded down.
-    counts = _counts(scope, rows, series, palette)
+    counts = _counts(scope, rows, series, palette, always)
     last_known = _Band(2 * _MOST_SERIES + 2, "not observed", NOT_OBSERVED)
     for cluster in (scope.clusters[name] for name in scope.in_state("stale") if is_whole):
         for ts in (ts for ts in times if cluster["stale_at"] and ts > cluster["stale_at"]):
@@ -48,12 +55,13 @@ def stacked(
     if len(counts) < 2 or len(times) < 2:
         return part("empty", message="A trend needs two snapshots with such nodes in the window.")
 
-    x = charts.time_axis(scope.start, scope.stop)
+    x = charts.window_axis(scope)
     area = charts.layer("areas").mark_area(interpolate="step-after", clip=True, aria=False)
     area = area.encode(x, charts.count_axis("high"), charts.COLOUR, y2="low:Q", detail="band:N")
     pointer = charts.layer("points").mark_rect(color="transparent", clip=True, **charts.TIP).encode(x, x2="to:T")
     shade, gaps = charts.shaded_gaps(scope)
-    data = {"areas": [*_areas(counts, times, bands)], "points": [*_tips(counts, times)], "gaps": gaps}
+    counts[end := charts.axis_end(scope)] = counts[times[-1]]
+    data = {"areas": [*_areas(counts, [*times, end], bands)], "points": [*_tips(counts, times, end)], "gaps": gaps}
     legend = {band.label: band.colour for band in bands if band.colour != NOT_OBSERVED}
     if gaps or any(band.colour == NOT_OBSERVED for band in bands):
         legend["not observed"] = NOT_OBSERVED
@@ -61,12 +69,14 @@ def stacked(
     return charts.figure([shade, area, pointer], data, legend, 236, summary)
 
 
-def _counts(scope: Scope, rows: list[Row], series: Callable[[Row], str], palette: Palette) -> _Counts:
+def _counts(
+    scope: Scope, rows: list[Row], series: Callable[[Row], str], palette: Palette, always: Collection[str]
+) -> _Counts:
     """Each series has a grey band of its own just above it, so that a gap does not move the others."""
     totals: Counter[str] = Counter()
     for row in rows:
         totals[series(row)] += row["nodes"]
-    largest = {name for name, total in totals.most_common(_MOST_SERIES) if total}
+    largest = sorted(+totals, key=lambda name: (name not in always, -totals[name]))[:_MOST_SERIES]
     named = {
         name: _Band(2 * place, scope.short_names.get(name, name), colour)
         for place, (name, colour) in enumerate(palette([name for name in totals if name in largest]).items())
@@ -95,7 +105,7 @@ def _areas(counts: _Counts, times: list[datetime], bands: list[_Band]) -> Iterat
             floor[ts] += nodes
 
 
-def _tips(counts: _Counts, times: list[datetime]) -> Iterator[Row]:
+def _tips(counts: _Counts, times: list[datetime], end: datetime) -> Iterator[Row]:
     """One tooltip for each stretch in which no count changes."""
     half_step = (times[1] - times[0]) / 2
     for point, group in groupby(times, lambda ts: +counts[ts]):
@@ -106,5 +116,6 @@ def _tips(counts: _Counts, times: list[datetime]) -> Iterator[Row]:
         lines = [[text(label), text(nodes), colour] for (label, colour), nodes in merged.items()]
         lines += [["total", text(point.total())]] if len(lines) > 1 else []
         title = " to ".join(dict.fromkeys(map(text, (same[0], same[-1]))))
-        ends = {"from": charts.milliseconds(same[0] - half_step), "to": charts.milliseconds(same[-1] + half_step)}
+        last = end if same[-1] == times[-1] else same[-1] + half_step
+        ends = {"from": charts.milliseconds(same[0] - half_step), "to": charts.milliseconds(last)}
         yield ends | {"tip": [[title], *lines]}

@@ -12,6 +12,8 @@ _NAME = "status/checks.json"
 
 class CheckRuns(msgspec.Struct):
     ran_at: dict[str, datetime] = {}
+    ran_on: dict[str, dict[str, datetime]] = {}
+    """For each cluster, when each check last ran on it."""
     failing: set[str] = set()
     """The checks whose last run was an error."""
     is_notify_failing: bool = False

@@ -2,24 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
 from markupsafe import Markup
 
-from nodeledger.dashboard import charts, colours, counts, trends
-from nodeledger.dashboard.markup import anchor, part, text
-from nodeledger.dashboard.pages import costs
+from nodeledger.dashboard import colours, counts, daily, trends
+from nodeledger.dashboard.markup import UNKNOWN, anchor, joined, part, text
 from nodeledger.dashboard.panel import Page, Panel
-from nodeledger.dashboard.queries import report
+from nodeledger.dashboard.queries import ordered, recent_report, report
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
 from nodeledger.dashboard.tables import Table, cluster
 
 _TYPES = ("reserved", "on-demand", "spot", "unknown")
 _TOTALS = {"hours": "Node-hours", "cpu_hours": "CPU core-hours", "gpu_hours": "GPU-hours"}
+_LEFT_OUT = {"cpu_hours": "unknown_cpu_node_hours", "gpu_hours": "unknown_gpu_node_hours"}
+_PLACE = {"cluster": "Cluster", "pool": "Pool"}
 _LARGEST = 8
+_NO_CHURN = "No node was seen to come or go on those days."
 _NO_HOURS = "Hours are counted between snapshots, and the window has no two with a node."
 
 
@@ -47,8 +49,8 @@ def page(scope: Scope) -> Page:
             width=6,
         ),
         _churn(scope),
-        costs.utilisation(scope),
-        costs.cost(scope),
+        _utilisation(scope),
+        _cost(scope),
         _causes(scope),
         Panel(
             "gpus",
@@ -82,7 +84,7 @@ def _hours(scope: Scope, rows: list[Row]) -> Markup:
     tiles = []
     for name, label in _TOTALS.items():
         known = [row[name] for row in rows if row[name] is not None]
-        has_unknown = len(known) < len(rows) or (name == "gpu_hours" and any(r["unknown_gpu_node_hours"] for r in rows))
+        has_unknown = name in _LEFT_OUT and any(row[_LEFT_OUT[name]] for row in rows)
         value = "unknown" if has_unknown and not any(known) else text(round(sum(known)))
         tiles.append({"label": label, "value": value, "note": "unknown on some nodes" if has_unknown else ""})
     for name in types:
@@ -112,9 +114,10 @@ def _ranking(scope: Scope, rows: list[Row], heading: str, columns: list[str], ty
     return part("ranking", heading=heading, bars=bars)
 
 
-def _label(scope: Scope, group: dict[str, str]) -> Markup:
-    if team := group.get("tag_team"):
-        return anchor(team, scope.links.here(tag=f"team={team}"))
+def _label(scope: Scope, group: dict[str, str]) -> Any:
+    if (team := group.get("tag_team")) is not None:
+        filters = counts.with_tag(scope, "team", team)
+        return anchor(team, scope.links.here(**filters)) if filters else team
     if [*group] == ["cluster"]:
         return cluster(scope, group["cluster"])
     label = " / ".join(scope.short_names[value] if name == "cluster" else value for name, value in group.items())
@@ -123,21 +126,17 @@ def _label(scope: Scope, group: dict[str, str]) -> Markup:
 
 def _churn(scope: Scope) -> Panel:
     """The report counts whole days, so the day that `until` falls in would bring what happened after it."""
-    last = _midnight(scope.until) - timedelta.resolution if scope.until else scope.stop
+    last = daily.midnight(scope.until.date()) - timedelta.resolution if scope.until else scope.stop
     about = f"Nodes added and removed on each UTC day{f' up to {last:%Y-%m-%d}' if scope.until else ''}."
     return Panel(
         "churn",
         "Churn",
         report(scope, "churn", **{"from": min(scope.start, last), "to": last}),
         partial(_churn_chart, scope),
-        "No node was seen to come or go on those days.",
+        _NO_CHURN,
         f"{about} Polling misses short-lived nodes.",
         width=6,
     )
-
-
-def _midnight(day: Any) -> datetime:
-    return datetime.combine(day, time(), UTC)
 
 
 def _churn_chart(scope: Scope, rows: list[Row]) -> Markup:
@@ -145,14 +144,13 @@ def _churn_chart(scope: Scope, rows: list[Row]) -> Markup:
     for row in rows:
         tip = [[str(row["day"])], *([change, text(row[change]), colour] for change, colour in legend.items())]
         bars += [
-            _day(row["day"])
-            | {"nodes": row[change] * (1 if change == "added" else -1), "base": 0}
+            {"day": row["day"], "nodes": row[change] * (1 if change == "added" else -1), "base": 0}
             | {"colour": colour, "tip": tip}
             for change, colour in legend.items()
             if row[change]
         ]
     summary = f"{sum(row['added'] for row in rows):,} nodes added and {sum(row['removed'] for row in rows):,} removed"
-    return _daily_bars(scope, bars, legend, summary)
+    return daily.bars(scope, bars, legend, summary) if bars else part("empty", message=_NO_CHURN)
 
 
 def _causes(scope: Scope) -> Panel:
@@ -176,20 +174,43 @@ def _causes_chart(scope: Scope, rows: list[Row]) -> Markup:
         held = [(cause, went[cause], colour) for cause, colour in legend.items() if cause in went]
         tip, base = [[str(day)], *([cause, text(count), colour] for cause, count, colour in reversed(held))], 0
         for _, count, colour in held:
-            bars.append(_day(day) | {"nodes": base + count, "base": base, "colour": colour, "tip": tip})
+            bars.append({"day": day, "nodes": base + count, "base": base, "colour": colour, "tip": tip})
             base += count
-    return _daily_bars(scope, bars, legend, f"{sum(row['nodes'] for row in rows):,} nodes that went, by cause")
+    return daily.bars(scope, bars, legend, f"{sum(row['nodes'] for row in rows):,} nodes that went, by cause")
 
 
-def _day(day: date) -> Row:
-    left, right = (charts.milliseconds(_midnight(day) + timedelta(hours=hours)) for hours in (2, 22))
-    return {"from": left, "to": right}
+def _utilisation(scope: Scope) -> Panel:
+    shares = {"cpu_percent": "CPU", "memory_percent": "Memory", "gpu_percent": "GPUs"}
+    query, cut = recent_report(scope, "utilisation")
+    return Panel(
+        "utilisation",
+        "Requested by pods",
+        ordered(query, "cpu_allocatable - cpu_requested desc nulls last, cluster, pool"),
+        Table(_PLACE | shares, {name: partial(_share, name) for name in shares}),
+        "Nothing was observed in the window.",
+        f"Requests, not usage, as a share of what is allocatable. The most idle cores come first.{cut}",
+        width=6,
+    )
 
 
-def _daily_bars(scope: Scope, bars: list[Row], legend: dict[str, str], summary: str) -> Markup:
-    marks = charts.layer("bars").mark_rect(clip=True, **charts.TIP)
-    x = charts.time_axis(scope.start, scope.stop)
-    marks = marks.encode(x, charts.count_axis("nodes"), charts.COLOUR, x2="to:T", y2="base:Q")
-    shade, gaps = charts.shaded_gaps(scope)
-    legend = legend | ({"not observed": colours.NOT_OBSERVED} if gaps else {})
-    return charts.figure([shade, marks], {"bars": bars, "gaps": gaps}, legend, 236, summary)
+def _share(column: str, row: Row) -> Markup | None:
+    if row["cpu_requested"] is None:
+        return UNKNOWN
+    if (percent := row[column]) is None:
+        return None
+    meter = part("meter", parts=[(min(percent / 100, 1), colours.PLAIN)], is_share=True)
+    return joined(meter, "<1%" if 0 < percent < 1 else f"{percent:.0f}%")
+
+
+def _cost(scope: Scope) -> Panel:
+    columns = {"cost": "Cost", "currency": "Currency", "source": "Source", "unpriced_hours": "Unpriced hours"}
+    query, cut = recent_report(scope, "cost", by=["cluster", "pool"])
+    return Panel(
+        "cost",
+        "Cost",
+        ordered(query, "currency nulls last, cost desc, cluster, pool"),
+        Table(_PLACE | columns, {"unpriced_hours": lambda row: round(row["unpriced_hours"] or 0, 1) or None}),
+        _NO_HOURS,
+        f"Billed, or estimated from your prices. The Cost page has whole months.{cut}",
+        width=6,
+    )

@@ -4,6 +4,7 @@ from typing import Any
 
 from nodeledger.dashboard.markup import anchor, badge, part, text
 from nodeledger.dashboard.pages import checks, collection, fleet, upgrades
+from nodeledger.dashboard.pages.totals import totals
 from nodeledger.dashboard.panel import Page, Panel
 from nodeledger.dashboard.queries import report
 from nodeledger.dashboard.scope import Scope
@@ -21,9 +22,9 @@ def page(scope: Scope) -> Page:
         "Tags": text([f"{key}={value}" for key, value in cluster["tags"].items()]),
         "More": anchor("Timeline", scope.links.to("timeline", cluster=name)),
     }
-    record = [collection.coverage(scope), collection.errors(scope)]
+    record = [collection.coverage(scope), collection.gaps(scope), collection.errors(scope)]
     content = [
-        fleet.totals(scope),
+        totals(scope),
         *checks.open_findings(scope),
         fleet.findings(scope),
         _pools(scope),

@@ -1,17 +1,18 @@
 """The Collection page: whether the record can be trusted, and what it costs."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from markupsafe import Markup
 
 from nodeledger.dashboard import charts, colours
-from nodeledger.dashboard.markup import anchor, part, text
+from nodeledger.dashboard.markup import anchor, badge, in_words, part, text
 from nodeledger.dashboard.panel import Page, Panel
-from nodeledger.dashboard.queries import report, sql
+from nodeledger.dashboard.queries import ordered, report, sql
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
-from nodeledger.dashboard.tables import Table
+from nodeledger.dashboard.tables import Cell, Table
+from nodeledger.times import now
 from nodeledger.warehouse.inbox import taken_at
 
 _LINES = 15
@@ -28,12 +29,29 @@ def page(scope: Scope) -> Page:
         "What started the most versions in the window's last seven days.",
         width=7,
     )
-    return Page("Collection", [coverage(scope), errors(scope), _inbox(scope), noise, _disk(scope)])
+    return Page("Collection", [coverage(scope), gaps(scope), errors(scope), _inbox(scope), noise, _disk(scope)])
 
 
 def coverage(scope: Scope) -> Panel:
-    empty = "No snapshot was tried in the window."
-    return Panel("coverage", "Coverage", sql(scope, "coverage"), partial(_coverage, scope), empty)
+    """It goes on after the last attempt, since a collector that has stopped leaves no later one."""
+    stop, empty = scope.until or now(), "No snapshot was tried in the window."
+    return Panel("coverage", "Coverage", sql(scope, "coverage", stop=stop), partial(_coverage, scope, stop), empty)
+
+
+def gaps(scope: Scope) -> Panel:
+    columns = {"cluster": "Cluster", "state": "State", "started_at": "From", "ended_at": "To", "hours": "Length"}
+    cells: dict[str, Cell] = {
+        "ended_at": lambda row: row["ended_at"] or badge("still open", "bad"),
+        "hours": lambda row: in_words(timedelta(hours=row["hours"])),
+    }
+    return Panel(
+        "gaps",
+        "Gaps",
+        ordered(report(scope, "gaps", to=scope.until or now()), "ended_at desc nulls first, started_at, cluster"),
+        Table(columns | {"error_class": "Error"}, cells, rows=5),
+        "No gap is on record in the window.",
+        "When a cluster was not observed. Those that are still open come first.",
+    )
 
 
 def errors(scope: Scope) -> Panel:
@@ -42,7 +60,7 @@ def errors(scope: Scope) -> Panel:
     return Panel("errors", "Errors", sql(scope, "errors"), table, "No attempt failed in the window.")
 
 
-def _coverage(scope: Scope, rows: list[Row]) -> Markup:
+def _coverage(scope: Scope, stop: datetime, rows: list[Row]) -> Markup:
     names = list(dict.fromkeys(row["cluster"] for row in rows))
     lanes = {name: lane for lane, name in enumerate(names if scope.text("panel") else names[:_LINES])}
     stretches = [
@@ -56,7 +74,7 @@ def _coverage(scope: Scope, rows: list[Row]) -> Markup:
         if row["cluster"] in lanes
     ]
     legend = colours.by_meaning(["observed", "failing", "silent", "lost", "retired"])
-    chart = charts.lanes(scope.start, scope.stop, [scope.short_names[name] for name in lanes], stretches, legend)
+    chart = charts.lanes(scope.start, stop, [scope.short_names[name] for name in lanes], stretches, legend)
     more = anchor(f"Show all {len(names)} clusters", scope.links.here(panel="coverage"))
     return chart + part("note", message=more) if len(lanes) < len(names) else chart
 

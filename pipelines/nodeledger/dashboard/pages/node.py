@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -10,16 +11,19 @@ from starlette.exceptions import HTTPException
 
 from nodeledger.analytics.differences import GOINGS
 from nodeledger.analytics.documents import as_yaml, documents_at
+from nodeledger.analytics.stories import cause_in_words, holder
 from nodeledger.dashboard import lanes
 from nodeledger.dashboard.markup import anchor, badge, joined, part, text, words
+from nodeledger.dashboard.pages import node_pods
 from nodeledger.dashboard.panel import Page, Panel
-from nodeledger.dashboard.queries import Fragment, Query, constant, sql
+from nodeledger.dashboard.queries import Fragment, constant, ordered, sql
 from nodeledger.dashboard.scope import END_OF_TIME, Scope
 from nodeledger.dashboard.source import Row
 from nodeledger.dashboard.tables import Cell, Table
 from nodeledger.kinds import PRIMARY
 from nodeledger.times import now, rfc3339
 
+PARAMETERS = ("at", "from", "to", "pods")
 _ESCAPE = re.compile(r"\\(?:x([0-9A-F]{2})|u([0-9A-F]{4})|U([0-9A-F]{8})|.)")
 _WITHOUT_A_BEFORE = (
     "added",
@@ -41,52 +45,64 @@ class _Unseen(Exception):
 
 def page(scope: Scope, asked: str) -> Page | str:
     [cluster] = scope.clusters
-    if not (found := scope.reader.rows(sql(scope, "node", node=asked, at=scope.time("at") or END_OF_TIME).sql)):
-        horizon = scope.reader.manifest.horizons.get("nodes")
-        raise HTTPException(
-            404,
-            f'No snapshot of {cluster} has a node with the uid or name "{asked}". '
-            + (f"The history before {rfc3339(horizon)} was pruned. " if horizon else "")
-            + 'The command "nodeledger node" also finds a node that only Events tell of.',
-        )
-    if (uid := found[0]["node_uid"]) != asked:
-        return scope.links.node(cluster, uid, **{name: scope.texts(name) for name in ("at", "from", "to", "csv")})
-    [node] = scope.reader.rows(sql(scope, "commands/node/facts", cluster=cluster, uid=uid).sql)
+    trail = [
+        ("Nodes", scope.links.to("nodes", cluster=None)),
+        (scope.short_names[cluster], scope.links.cluster(cluster)),
+    ]
+    if not (found := scope.reader.rows(sql(scope, "commands/node/facts", cluster=cluster, uid=asked).sql)):
+        own = {name: scope.texts(name) for name in (*PARAMETERS, "csv", "panel")}
+        return scope.links.node(cluster, _uid(scope, asked), **own)
+    [node], uid = found, asked
+    if node["is_from_events"]:
+        return Page(node["node_name"], [_life(scope, node)], "Nodes", trail, _facts(scope, node), filters=())
     start, stop = node["first_seen_at"], node["gone_at"] or max(scope.stop, node["last_seen_at"])
     stop = max(stop, start + timedelta(minutes=1))
-    which = {"cluster": cluster, "uid": uid, "name": node["node_name"]}
-    life = sql(scope, "commands/node/events", **which, start=start, stop=node["gone_at"] or END_OF_TIME)
     states = sql(scope, "lanes", start=start, stop=stop, conditions=Fragment(f"node_uid = {constant(uid)}"), most=1)
-    cells: dict[str, Cell] = {
-        "observed_at": partial(_at_event, scope, node),
-        "event": lambda row: words(row["event"]),
-        "field": lanes.change,
-    }
     panels = [
         Panel(
             "lanes",
             "State",
             states,
             lambda rows: lanes.draw(scope, rows, start, stop, is_alone=True),
-            about="From its first observation to its last. A diamond is a reboot.",
+            about="From its first observation on. A diamond is a reboot.",
         ),
         *([_difference(scope, node)] if scope.text("from") or scope.text("to") else []),
-        Panel(
-            "node_events",
-            "Its life",
-            Query(f"from {constant(life)}\norder by observed_at desc, event, field, new_value, old_value\n"),
-            Table({"observed_at": "Seen", "event": "Event", "field": "Change"}, cells, rows=16),
-            about="The latest first. A time opens the node as it was then, and what changed.",
-            width=6,
-        ),
+        *node_pods.troubles(scope, node),
+        replace(_life(scope, node), width=6),
         _yaml(scope, node),
-        _pods(scope, node),
-    ]
-    trail = [
-        ("Nodes", scope.links.to("nodes", cluster=None)),
-        (scope.short_names[cluster], scope.links.cluster(cluster)),
+        node_pods.pods(scope, node),
     ]
     return Page(node["node_name"], panels, "Nodes", trail, _facts(scope, node), filters=())
+
+
+def _uid(scope: Scope, name: str) -> str:
+    if (uid := holder(scope.selection(), name, scope.time("at"))) and uid != name:
+        return uid
+    horizon = scope.reader.manifest.horizons.get("nodes")
+    pruned = f" The history before {rfc3339(horizon)} was pruned." if horizon else ""
+    unseen = "A node that no snapshot saw is not recorded without its Events."
+    raise HTTPException(404, f'No node of {scope.globs[0]} has had the uid or name "{name}". {unseen}{pruned}')
+
+
+def _life(scope: Scope, node: Row) -> Panel:
+    def change(event: Row) -> Markup:
+        return lanes.change(node | event if event["event"] == "removed" else event)
+
+    which = {"cluster": node["cluster"], "uid": node["node_uid"], "name": node["node_name"]}
+    start, stop = node["first_seen_at"] or node["last_seen_at"], node["gone_at"] or END_OF_TIME
+    life = sql(scope, "commands/node/events", **which, start=start, stop=stop)
+    cells: dict[str, Cell] = {"event": lambda row: words(row["event"]), "field": change}
+    about = "The latest first."
+    if not node["is_from_events"]:
+        cells["observed_at"] = partial(_at_event, scope, node)
+        about += " A time opens the node as it was then, and what changed."
+    return Panel(
+        "node_events",
+        "Its life",
+        ordered(life, "observed_at desc, event, field, new_value, old_value"),
+        Table({"observed_at": "Seen", "event": "Event", "field": "Change"}, cells, rows=16),
+        about=about,
+    )
 
 
 def _facts(scope: Scope, node: Row) -> Markup:
@@ -94,7 +110,8 @@ def _facts(scope: Scope, node: Row) -> Markup:
         badge("Ready" if node["ready"] else "not Ready"), badge("cordoned") if node["unschedulable"] else None
     )
     facts = {
-        "State when last seen": badge("gone") if node["gone_at"] else state,
+        "State" if node["gone_at"] else "State when last seen": badge("gone") if node["gone_at"] else state,
+        "Known from": "Events alone: no snapshot saw it" if node["is_from_events"] else None,
         "Pool": anchor(node["pool"], scope.links.machines(pool=node["pool"], virtual=None)),
         "Type": node["instance_type"],
         "Capacity": node["capacity_type"],
@@ -108,7 +125,7 @@ def _facts(scope: Scope, node: Row) -> Markup:
         "Created": node["created_at"],
         "Last seen": node["last_seen_at"],
         "Gone by": node["gone_at"],
-        "Why it went": node["cause"] and words(node["cause"]),
+        "Why it went": words(cause_in_words(node)),
         "Evidence": node["evidence"],
         "Uid": node["node_uid"],
     }
@@ -126,29 +143,6 @@ def _at_event(scope: Scope, node: Row, event: Row) -> Markup:
 def _last_seen(scope: Scope, node: Row) -> datetime:
     last: datetime = min(node["last_seen_at"], scope.until or now())
     return last
-
-
-def _pods(scope: Scope, node: Row) -> Panel:
-    at, place = scope.time("at"), {"cluster": node["cluster"]}
-    stop = at or (node["last_seen_at"] if node["gone_at"] else END_OF_TIME)
-    is_known = scope.reader.rows(
-        sql(scope, "commands/node/pod_coverage", start=at or node["first_seen_at"], stop=stop, **place).sql
-    )
-    columns = {"namespace": "Namespace", "name": "Pod", "workload": "Workload", "cpu_request": "CPU"}
-    columns |= {
-        "memory_request_bytes": "Memory, MiB",
-        "gpu_request": "GPUs",
-        "first_seen_at": "Seen",
-        "gone_at": "Gone by",
-    }
-    return Panel(
-        "pods",
-        f"Pods at {text(at)}" if at else "Pods",
-        sql(scope, "commands/node/pods", uid=node["node_uid"], at=at, **place) if is_known else [],
-        Table(columns, {"memory_request_bytes": lambda row: (size := row["memory_request_bytes"]) and size >> 20}),
-        "No pod was seen on it." if is_known else 'Unknown: pods were not collected. That takes extra_kinds = ["Pod"].',
-        "What ran on it, with each pod's requests.",
-    )
 
 
 def _yaml(scope: Scope, node: Row) -> Panel:

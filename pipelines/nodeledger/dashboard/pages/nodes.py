@@ -1,16 +1,17 @@
 """The Nodes page: every node, at any time. Each count of nodes on another page leads here."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 from markupsafe import Markup
 
 from nodeledger.dashboard import freshness, search
 from nodeledger.dashboard.markup import anchor, joined, part, quiet, text, words
 from nodeledger.dashboard.panel import Page, Panel
-from nodeledger.dashboard.queries import Fragment, sql
+from nodeledger.dashboard.queries import Fragment, Query, sql
 from nodeledger.dashboard.scope import END_OF_TIME, Scope
 from nodeledger.dashboard.source import Row
-from nodeledger.dashboard.tables import Table
+from nodeledger.dashboard.tables import Cell, Table
 from nodeledger.formatting import count
 
 _SEEN = {"end": "At the window's end", "window": "At any time in the window", "ever": "At any time on record"}
@@ -47,14 +48,10 @@ _ORDERS = {
 
 def page(scope: Scope) -> Page:
     seen, at = scope.choice("seen", _SEEN, "end"), scope.time("at") or scope.until
-    scope, stop = (scope.ending_at(at), at) if at else (scope, END_OF_TIME)
-    start = {"end": stop, "window": scope.start, "ever": datetime(1970, 1, 1, tzinfo=UTC)}[seen]
+    scope = scope.ending_at(at) if at else scope
     sort = scope.choice("sort", [sign + name for name in _COLUMNS | _OTHERS for sign in ("", "-")], "state")
     column, is_descending = sort.removeprefix("-"), sort.startswith("-")
-    order = Fragment(f"{_ORDERS.get(column, column)}{' desc' * is_descending} nulls last")
-    table = Fragment("nodes" if start == END_OF_TIME else "nodes_history")  # The open rows are in one small file.
-    conditions = search.conditions(scope, start, stop)
-    query = sql(scope, "nodes", table=table, start=start, stop=stop, order=order, conditions=conditions)
+    query = listed(scope, seen, at, f"{_ORDERS.get(column, column)}{' desc' * is_descending} nulls last")
     [size] = scope.reader.rows(f"select count(*) as every, count(*) filter (is_virtual) as virtual from ({query.sql})")
 
     columns = _COLUMNS | {name: _OTHERS[name] for name in _OTHERS if name in _asked_for(scope, column, seen)}
@@ -62,13 +59,10 @@ def page(scope: Scope) -> Page:
     reverse = scope.links.here(sort=column if is_descending else f"-{column}")
     sorts[column] = reverse, "descending" if is_descending else "ascending"
 
-    def name(row: Row) -> object:
-        link = anchor(
-            row["node_name"], scope.links.node(row["cluster"], row["node_uid"], at=at if seen == "end" else None)
-        )
-        return joined(link, quiet("virtual") if row["is_virtual"] else None)
-
-    cells = {"node_name": name, "memory_capacity_bytes": _memory}
+    cells: dict[str, Cell] = {
+        "node_name": partial(_name, scope, at if seen == "end" else None),
+        "memory_capacity_bytes": _memory,
+    }
     title = count(size["every"] - size["virtual"], "node")
     title += f" and {count(size['virtual'], 'virtual node')}" if size["virtual"] else ""
     about = f"As last observed by {text(at)}." if at else "In the latest known state."
@@ -76,12 +70,41 @@ def page(scope: Scope) -> Page:
         "nodes",
         title if scope.first_ok_at else "Nodes",
         query,
-        Table(columns, cells, sorts=sorts),
+        Table(columns | {"cause": "Why it went"}, cells, sorts=sorts),
         "No node matches. Take a filter away" + ("." if seen == "ever" else ", or look at any time on record."),
         about if seen == "end" else f"{_SEEN[seen]}. {query.about}",
         form=_form(scope, seen),
     )
-    return Page("Nodes", [panel], warnings=[*freshness.warnings(scope), *search.warnings(scope)])
+    others = [on_record(scope)] if scope.text("find") and seen != "ever" and not size["every"] else []
+    return Page("Nodes", [panel, *others], warnings=[*freshness.warnings(scope), *search.warnings(scope)])
+
+
+def listed(scope: Scope, seen: str, at: datetime | None = None, order: str = "gone_at desc nulls first") -> Query:
+    """`seen` says when they were there, and `at` ends that time."""
+    stop = at or END_OF_TIME
+    start = {"end": stop, "window": scope.start, "ever": datetime(1970, 1, 1, tzinfo=UTC)}[seen]
+    table = Fragment("nodes" if start == END_OF_TIME else "nodes_history")  # The open rows are in one small file.
+    query = partial(sql, scope, start=start, stop=stop, order=Fragment(order))
+    found = query("nodes", table=table, conditions=search.conditions(scope, start, stop))
+    return found if seen == "end" else query("causes", nodes=found, of_events=search.of_events(scope))
+
+
+def on_record(scope: Scope) -> Panel:
+    """What a search finds at any time, for a page on which it found less."""
+    columns = {name: _COLUMNS[name] for name in ("node_name", "state", "cluster", "pool", "created_at")}
+    return Panel(
+        "on_record",
+        "At any time on record",
+        listed(scope, "ever"),
+        Table(columns | {"gone_at": "Gone", "cause": "Why it went"}, {"node_name": partial(_name, scope, None)}),
+        "No such node is on record.",
+    )
+
+
+def _name(scope: Scope, at: datetime | None, row: Row) -> Markup:
+    link = anchor(row["node_name"], scope.links.node(row["cluster"], row["node_uid"], at=at))
+    note = "virtual" if row["is_virtual"] else "known only from Events" if row.get("is_from_events") else None
+    return joined(link, note and quiet(note))
 
 
 def _asked_for(scope: Scope, sorted_by: str, seen: str) -> set[str]:

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from markupsafe import Markup
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 
 from nodeledger.analytics.answers import Answer, prepare_report, run_report
 from nodeledger.analytics.reports import Report, report_named, reports
 from nodeledger.analytics.request import OPTIONS
 from nodeledger.dashboard import counts
-from nodeledger.dashboard.links import Links, Parameter
+from nodeledger.dashboard.links import OF_ANY_PAGE, Links, Parameter
 from nodeledger.dashboard.markup import anchor, part
 from nodeledger.dashboard.panel import Page, Panel
 from nodeledger.dashboard.queries import Query
@@ -18,7 +19,6 @@ from nodeledger.dashboard.source import PageReader
 from nodeledger.dashboard.tables import Table
 from nodeledger.errors import UsageError
 
-_OF_THE_PAGE = ("page", "csv", "panel")
 _HINTS = {"cluster": "prod-*", "tag": "KEY=VALUE", "label": "KEY=VALUE", "from": "7d", "to": "now", "step": "1d"}
 _HINTS |= {"month": "last", "count": "yes", "share-idle": "yes", "share-namespace": "kube-system"}
 _HINTS |= {"pod-label": "KEY=VALUE", "namespace-label": "KEY=VALUE", "severity": "high"}
@@ -27,7 +27,10 @@ _HINTS |= {"pod-label": "KEY=VALUE", "namespace-label": "KEY=VALUE", "severity":
 def index(scope: Scope) -> Page:
     chosen: dict[str, Parameter] = {"cluster": scope.globs, "tag": scope.tags}
     folder = scope.reader.folder
-    cards = [(r.name, r.question, scope.links.bare(f"reports/{r.name}", chosen)) for r in reports(folder).values()]
+    cards = [
+        (r.name, r.question, scope.links.bare(f"reports/{r.name}", chosen | {"kiosk": scope.text("kiosk")}))
+        for r in reports(folder).values()
+    ]
     about = 'Each gives the rows of "nodeledger report", as a table, as CSV or as JSON.'
     panel = Panel("reports", "Questions", None, lambda _: part("cards", cards=cards), about=about)
     page = Page("Reports", [panel], filters=("cluster", "tag"))
@@ -35,7 +38,7 @@ def index(scope: Scope) -> Page:
 
 
 def answer(reader: PageReader, links: Links, name: str, *, with_rows: bool = True) -> Answer:
-    options = {key: links.query.getlist(key) for key in links.query if key not in _OF_THE_PAGE}
+    options = {key: [*map(str.strip, links.query.getlist(key))] for key in links.query if key not in OF_ANY_PAGE}
     with choosing_clusters():
         return (run_report if with_rows else prepare_report)(reader, _named(reader, name).name, options)
 
@@ -46,9 +49,10 @@ def page(scope: Scope, name: str) -> Page:
     shown = Page(report.name, [panel], "Reports", [("Reports", links.to("reports"))], filters=(), warnings=[])
     try:
         found = answer(scope.reader, links, name, with_rows=False)
-    except UsageError as error:  # The form stays, so that the option can be given or mended.
-        message = part("empty", message=str(error))
-        return replace(shown, panels=[replace(panel, view=lambda _: message)], status=400 if links.query else 200)
+    except (UsageError, HTTPException) as error:  # The form stays, so that the option can be given or mended.
+        status, said = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
+        message = part("empty", message=said)
+        return replace(shown, panels=[replace(panel, view=lambda _: message)], status=status if links.query else 200)
     columns = [column[0] for column in scope.reader.query(f"describe {found.query.sql}").fetchall()]
     panel = replace(
         panel,
@@ -77,4 +81,8 @@ def _form(scope: Scope, report: Report) -> Markup:
         for flag, *_ in OPTIONS.values()
         if flag in ("cluster", "tag", *["by"] * bool(report.columns)) or f"--{flag}" in report.flags
     ]
-    return part("controls", links=scope.links, fields=fields, button="Run")
+    own = {field["name"] for field in fields}  # An option that it does not take would stay in the way.
+    links = replace(
+        scope.links, query=QueryParams([pair for pair in scope.links.query.multi_items() if pair[0] in own])
+    )
+    return part("controls", links=links, fields=fields, button="Run")

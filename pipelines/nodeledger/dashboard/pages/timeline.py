@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from nodeledger.dashboard import lanes, search
 from nodeledger.dashboard.markup import anchor, joined, part, words
+from nodeledger.dashboard.pages.nodes import listed, on_record
 from nodeledger.dashboard.panel import Page, Panel
 from nodeledger.dashboard.queries import sql
 from nodeledger.dashboard.scope import Scope
@@ -24,7 +25,8 @@ def page(chosen: Scope) -> Page | str:
     most = _LANES_ALONE if scope.text("panel") else _LANES
     some = sql(scope, "lanes", conditions=search.found(scope), most=most)
     if find and not (scope.text("csv") or scope.text("panel")):
-        found = {(row["cluster"], row["node_uid"]) for row in scope.reader.rows(some.sql)}
+        rows = scope.reader.rows(f"from ({listed(scope, 'window', scope.until).sql}) limit 2")
+        found = {(row["cluster"], row["node_uid"]) for row in rows}
         if len(found) == 1:
             return scope.links.node(*found.pop(), at=scope.text("at"))
     if uid := scope.text("node"):
@@ -47,7 +49,7 @@ def page(chosen: Scope) -> Page | str:
         form=part("controls", links=scope.links, fields=fields),
         shortcuts=[some],
     )
-    return Page("Timeline", [nodes, _events(scope)])
+    return Page("Timeline", [nodes, *([on_record(scope)] if find else []), _events(scope)])
 
 
 def _events(scope: Scope) -> Panel:
@@ -66,8 +68,8 @@ def _events(scope: Scope) -> Panel:
 
 def _lanes(scope: Scope, rows: list[Row]) -> Markup:
     shown, total = len({(row["cluster"], row["node_uid"]) for row in rows}), rows[0]["nodes_in_window"]
-    listed = scope.links.machines(virtual=None, seen="window", find=scope.text("find"))
+    address = scope.links.machines(virtual=None, seen="window", find=scope.text("find"))
     more = anchor("Show more lanes.", scope.links.here(panel="lanes")) if shown == _LANES < total else None
-    size = anchor(f"{total:,} nodes", listed)
+    size = anchor(f"{total:,} nodes", address)
     note = joined(f"{shown} of", size, "in the window. A diamond is a reboot, and a click opens the node.", more)
     return lanes.draw(scope, rows, scope.start, scope.stop) + part("note", message=note)

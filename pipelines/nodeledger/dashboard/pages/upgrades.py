@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
 from markupsafe import Markup
 
+from nodeledger.checks.declared import built_in, checks_in_force
 from nodeledger.dashboard import colours, trends
-from nodeledger.dashboard.markup import anchor, badge, joined, part, quiet, shortened
+from nodeledger.dashboard.markup import UNKNOWN, anchor, badge, joined, part, quiet
 from nodeledger.dashboard.panel import Page, Panel
 from nodeledger.dashboard.queries import Query, report, sql
 from nodeledger.dashboard.scope import Scope
@@ -46,24 +48,42 @@ def burn_down(scope: Scope, width: int) -> Panel:
     )
 
 
+def stalled(scope: Scope) -> Query:
+    """The rows of the check of that name, with the config's threshold."""
+    name = "stalled_upgrade"
+    thresholds = [check.threshold for check in checks_in_force(scope.reader.config) if check.name == name]
+    threshold = next(each for each in (*thresholds, built_in()[name].threshold) if isinstance(each, timedelta))
+    return sql(scope, f"checks/{name}", threshold=threshold)
+
+
+def end_of_support(pool: Row) -> Any:
+    if pool["support"] == "extended":
+        return badge(f"extended since {pool['end_of_life']}", "warning")
+    ended = pool["end_of_extended_support"] or pool["end_of_life"] or ""
+    return badge(f"ended {ended}", "bad") if pool["is_end_of_life"] else pool["end_of_life"] or UNKNOWN
+
+
 def pools(scope: Scope) -> Panel:
     def progress(pool: Row) -> Markup:
+        size = nodes(scope, until=None)(pool)
+        if pool["on_target"] is None or pool["share_on_target"] is None:
+            return joined(UNKNOWN, "of", size)
         meter = part("meter", parts=[(pool["share_on_target"], colours.PLAIN)], is_share=True)
-        return joined(meter, f"{pool['on_target']:,} of", nodes(scope, until=None)(pool))
+        return joined(meter, f"{pool['on_target']:,} of", size)
 
-    def end(pool: Row) -> Any:
-        if pool["support"] == "extended":
-            return badge(f"extended since {pool['end_of_life']}", "warning")
-        ended = pool["end_of_extended_support"] or pool["end_of_life"] or ""
-        return badge(f"ended {ended}", "bad") if pool["is_end_of_life"] else pool["end_of_life"]
+    def since(pool: Row) -> Markup | None:
+        rows = scope.reader.rows(stalled(scope).sql) if pool["on_target"] != pool["nodes"] else []
+        times = (row["since"] for row in rows if (row["cluster"], row["pool"]) == (pool["cluster"], pool["pool"]))
+        return next((badge(f"stalled since {time:%Y-%m-%d}", "warning") for time in times), None)
 
-    columns = {"cluster": "Cluster", "pool": "Pool", "progress": "On the target minor"}
+    cells = {"progress": progress, "stalled": since, "end_of_life": end_of_support}
+    columns = {"cluster": "Cluster", "pool": "Pool", "progress": "On the target minor", "stalled": "Upgrade"}
     columns |= {"oldest_kubelet": "Oldest kubelet", "server_version": "Server", "skew_status": "Skew"}
     return Panel(
         "skew",
         "Upgrade progress",
         report(scope, "upgrades"),
-        Table(columns | {"end_of_life": "End of standard support"}, {"progress": progress, "end_of_life": end}, rows=6),
+        Table(columns | {"end_of_life": "End of standard support"}, cells, rows=6),
         "No nodes are on record.",
         "How far each pool's kubelets are from its API server, the furthest first.",
     )
@@ -141,13 +161,9 @@ def _software(scope: Scope) -> list[Panel]:
 
 
 def _images(scope: Scope, search: str) -> Panel:
-    def version(row: Row) -> Any:
-        is_digest = row["version"].startswith("sha") and ":" in row["version"]
-        return part("hint", label=shortened(row["version"], 45), about=row["version"]) if is_digest else row["version"]
-
     columns = {"repository": "Repository", "version": "Tag or digest", "cluster": "Cluster", "nodes": "Nodes"}
     exactly = {name: (lambda row, name=name: row[name]) for name in ("repository", "version")}
-    cells = {"version": version, "nodes": nodes(scope, "nodes", image=search, virtual=None, **exactly)}
+    cells = {"nodes": nodes(scope, "nodes", image=search, virtual=None, **exactly)}
     table = Table(columns | {"with_capped_list": "Of them with a capped list"}, cells, rows=20)
     return Panel(
         "images",

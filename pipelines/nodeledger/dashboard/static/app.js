@@ -3,7 +3,8 @@
 
 const POLL_MS = 3000;
 const OLDEST_MS = 120000; // Ages and staleness follow the clock, even with no new load.
-let runtime, views = [], drawnAt = Date.now();
+const views = [];
+let runtime, drawnAt = Date.now();
 
 function loadRuntime() {
   return (runtime ??= new Promise((onload, onerror) =>
@@ -17,42 +18,61 @@ function formatTooltip([[title], ...lines], escape) {
   return `<b>${escape(title)}</b><table>${rows.join("")}</table>`;
 }
 
-async function drawCharts() {
-  const main = document.querySelector("main"), charts = [...main.querySelectorAll(".chart")];
+async function drawCharts(within) {
+  const charts = [...within.querySelectorAll(".chart")];
   if (charts.length) await loadRuntime();
   // With ast, Vega interprets its expressions, which the Content-Security-Policy would not let it compile.
   const options = { ast: true, actions: false, defaultStyle: false, renderer: "svg", tooltip: { formatTooltip, disableDefaultStyle: true } };
-  views = await Promise.all(charts.map((chart) => vegaEmbed(chart, JSON.parse(chart.nextElementSibling.textContent), options)));
+  views.push(...await Promise.all(charts.map((chart) => vegaEmbed(chart, JSON.parse(chart.nextElementSibling.textContent), options))));
+}
+
+async function fetchPage(address) {
+  return new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
+}
+
+async function fillIn(pending) {
+  const page = await fetchPage(pending.dataset.pending).catch(() => null), panel = page?.getElementById(pending.id);
+  if (!panel) return (pending.querySelector(".empty p").textContent = page?.querySelector(".failure p")?.textContent ?? "The server did not answer.");
+  pending.replaceWith(panel);
+  await drawCharts(panel);
+}
+
+async function draw() {
+  const main = document.querySelector("main");
+  await Promise.all([drawCharts(main).then(() => (main.dataset.painted = "")), ...[...main.querySelectorAll("[data-pending]")].map(fillIn)]);
   main.dataset.drawn = "";
 }
 
 function isInUse() {
+  if (document.body.matches(".kiosk")) return false;
   const field = document.activeElement;
-  return document.querySelector("main details[open], :popover-open") || !getSelection().isCollapsed
+  return document.querySelector(".picker[open], :popover-open") || !getSelection().isCollapsed
     || (field.matches("main input") && field.value !== field.defaultValue);
 }
 
 async function redraw() {
-  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+  const page = await fetchPage(location.href);
   const old = document.querySelector("main"), main = page.querySelector("main");
   if (!main) throw new Error("the answer is not a page");
   if (isInUse()) return;
   const focusable = (root) => [...root.querySelectorAll("a, button, input, select, summary, [tabindex]")];
   const focused = focusable(old).indexOf(document.activeElement);
   const scrolled = focusable(old).map((each) => [each.scrollLeft, each.scrollTop]);
-  views.forEach((view) => view.finalize());
+  const unfolded = [...old.querySelectorAll("details")].map((each) => each.open);
+  main.querySelectorAll("details").forEach((each, place) => (each.open = unfolded[place]));
+  views.splice(0).forEach((view) => view.finalize());
   old.replaceWith(main);
   focusable(main).forEach((each, place) => scrolled[place]?.some(Boolean) && each.scrollTo(...scrolled[place]));
   focusable(main)[focused]?.focus({ preventScroll: true });
   document.title = page.title;
   drawnAt = Date.now();
-  await drawCharts();
+  await draw();
 }
 
 async function follow() {
   try {
     if (!document.hidden) {
-      const answer = await fetch(`${document.body.dataset.root}version`);
+      const answer = await fetch(`${document.body.dataset.root}version`, { signal: AbortSignal.timeout(OLDEST_MS) });
       if (!answer.ok) throw new Error(answer.statusText);
       const isNew = (await answer.text()) !== document.querySelector("main").dataset.version;
       if ((isNew || Date.now() > drawnAt + OLDEST_MS) && !isInUse()) await redraw();
@@ -64,7 +84,7 @@ async function follow() {
   setTimeout(follow, POLL_MS);
 }
 
-document.getElementById("theme").addEventListener("click", () => {
+document.getElementById("theme")?.addEventListener("click", () => {
   const root = document.documentElement, system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const next = (root.dataset.theme || system) === "dark" ? "light" : "dark";
   localStorage.setItem("nodeledger-theme", (root.dataset.theme = next === system ? "" : next));
@@ -78,16 +98,22 @@ document.addEventListener("formdata", ({ formData }) => {
 }, true);
 
 document.addEventListener("click", ({ target }) => {
-  document.querySelectorAll("details[open]").forEach((menu) => (menu.open = menu.contains(target)));
+  document.querySelectorAll(".picker[open]").forEach((menu) => (menu.open = menu.contains(target)));
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") document.querySelector("details[open] summary")?.click();
+  if (event.key === "Escape") document.querySelector(".picker[open] summary")?.click();
   if (event.key === "/" && !event.target.matches("input, select")) {
     event.preventDefault();
-    document.getElementById("find").focus();
+    document.getElementById("find")?.focus();
   }
 });
 
-drawCharts();
+// Back restores what was ticked or typed, which the address does not have.
+addEventListener("pageshow", () => {
+  document.querySelectorAll("form").forEach((form) => form.reset());
+  document.querySelectorAll(".picker").forEach((menu) => (menu.open = false));
+});
+
+draw();
 setTimeout(follow, POLL_MS);
