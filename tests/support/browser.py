@@ -14,7 +14,18 @@ import pytest
 import urllib3
 from playwright.sync_api import expect, sync_playwright
 
-TABS = ("Nodes", "Timeline", "Upgrades", "Capacity", "Collection", "Reports", "Fleet")
+TABS = (
+    "Nodes",
+    "Timeline",
+    "Reliability",
+    "Upgrades",
+    "Security",
+    "Capacity",
+    "Cost",
+    "Collection",
+    "Reports",
+    "Fleet",
+)
 _PATIENCE_MS = 60_000
 _EMPTY_CHARTS = """() => [...document.querySelectorAll(".chart")]
     .filter(chart => ![...chart.querySelectorAll(".role-mark path")].some(mark => mark.getBBox().width > 0))

@@ -32,7 +32,7 @@ def draw(scope: Scope, rows: list[Row], start: datetime, stop: datetime, *, is_a
         unseen = _unseen(gaps.get(cluster, []), own)
         for first, last in unseen:
             gap = {"lane": lane, "link": link(), "state": "not observed", "started_at": first, "ended_at": last}
-            stretches.append(gap | {"tip": [["not observed"], *charts.period(gap)]})
+            stretches.append(gap | {"tip": [[text(name)], ["state", "not observed"], *charts.period(gap)]})
         for row in own:
             facts = [[label, text(row[column])] for column, label in _FACTS.items() if row[column]]
             place = {"lane": lane, "link": link(at=None if row["state"] == "Ready" else row["started_at"])}

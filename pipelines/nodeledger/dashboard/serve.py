@@ -4,6 +4,8 @@ import ipaddress
 import socket
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
 
 import uvicorn
 
@@ -38,6 +40,9 @@ def serve(
     # On loopback, any web page could otherwise reach it through a name of its own that it points here.
     is_checked = is_loopback(listener) or allowed_hosts
     hosts = ["localhost", "127.0.0.1", "[::1]", in_url(host), *allowed_hosts] if is_checked else ["*"]
+    # Altair fails on either of these while another thread is importing it, as pyarrow and SciPy do when first used.
+    for name in filter(find_spec, ("numpy", "pandas")):
+        import_module(name)
     app = create_app(warehouse, config, hosts)
     settings = uvicorn.Config(app, log_level="warning", server_header=False, ws="none", timeout_graceful_shutdown=5)
     with suppress(KeyboardInterrupt):

@@ -12,10 +12,12 @@ import duckdb
 from nodeledger.analytics.connection import Reader
 from nodeledger.config import NO_CONFIG, Config
 from nodeledger.warehouse import catalog
-from nodeledger.warehouse.engine import Connection, records
+from nodeledger.warehouse.engine import Connection, records, timestamp
+from nodeledger.warehouse.facts import END, Fact, facts, within_kept
 from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.manifest import Manifest
 from nodeledger.warehouse.sql_folder import read_folder
+from nodeledger.warehouse.views import stored_until
 
 Row = dict[str, Any]
 T = TypeVar("T")
@@ -23,6 +25,8 @@ FRESH_SECONDS = 60
 """How long a result may be shown without a new load, since ages and staleness follow the clock."""
 # These are small and in nearly every query, so each is worked out once. One may read those before it.
 _KEPT = ("cluster_cadence", "clusters", "cluster_tag_periods", "snapshot_steps", "cluster_breaks", "coverage")
+# The unfinished day of these facts takes far longer to plan than to work out, so that too is done once.
+_KEPT_ENDS = [f"{name}_within" for name in ("condition_episodes", "node_departures", "node_faults", "node_lifetimes")]
 
 
 class PageReader(Reader):
@@ -74,12 +78,22 @@ class PageReader(Reader):
                 self._keep(name)
             else:
                 super()._install([name])
+                if name in _KEPT_ENDS:
+                    self._keep_end(facts()[name.removesuffix("_within")])
             self._installed.add(name)
         return self.connection
 
     def _keep(self, view: str) -> None:
         sql = catalog.definitions()[view].sql
         self.connection.execute(sql.replace(f"create view {view} ", f"create or replace table {view} ", 1))
+
+    def _keep_end(self, fact: Fact) -> None:
+        if not (groups := stored_until(self.manifest, fact)):
+            return
+        since, table = min(group.since for group in groups), f"end_of_{fact.name}"
+        rows = f"from {fact.name}_within({timestamp(since)}, {timestamp(END)})"
+        stored = self.fact_rows(fact.name) if self.manifest.select(fact.name, current=False) else ""
+        self.connection.execute(f"create or replace table {table} as {rows}; {within_kept(fact, stored, since, table)}")
 
 
 class Source:

@@ -128,13 +128,20 @@ def within_macro(
                 first_day, next_day = (f"make_timestamp(epoch_us({each}))::date" for each in (stored_from, until))
                 is_stored = f"day >= {first_day} and day < {next_day}"
             else:
-                is_stored = f"{fact.time} >= start and {fact.time} < {until} and {fact.begins or fact.time} <= stop"
+                is_stored = _is_stored(fact, until)
             rest = _computed(fact, f"greatest({stored_from}, {until})")
             if group.clusters is lagging:
                 rest = narrowed(rest, relations, {*lagging, *linked})
             if stored:
                 parts.append(f"from ({stored}) where {is_stored} and {is_own}")
             parts.append(f"from ({rest}) where {is_own}")
+    return f"create or replace macro {fact.name}_within(start, stop) as table\n" + "\nunion all\n".join(parts)
+
+
+def within_kept(fact: Fact, stored: str, since: datetime, table: str) -> str:
+    """As `within_macro`, for a fact that is not daily and whose rows from `since` on have been put in a table."""
+    parts = [f"from ({stored}) where {_is_stored(fact, timestamp(since))}"] if stored else []
+    parts.append(f"from {table} where {_is_within(fact, 'start')}")
     return f"create or replace macro {fact.name}_within(start, stop) as table\n" + "\nunion all\n".join(parts)
 
 
@@ -151,10 +158,16 @@ def _midnight(microseconds: str) -> str:
 
 
 def _computed(fact: Fact, start: str) -> str:
-    name, time = f"computed_{fact.name}", fact.time
+    stop = timestamp(END) if fact.begins else "stop"
+    return f"from computed_{fact.name}({start}, {stop}) where {_is_within(fact, start)}"
+
+
+def _is_stored(fact: Fact, until: str) -> str:
+    return f"{fact.time} >= start and {fact.time} < {until} and {fact.begins or fact.time} <= stop"
+
+
+def _is_within(fact: Fact, start: str) -> str:
     if fact.begins:
-        return (
-            f"from {name}({start}, {timestamp(END)}) where coalesce({time} >= {start}, true) and {fact.begins} <= stop"
-        )
-    is_within = f"{start} <= stop" if fact.is_daily else f"{time} between {start} and stop"
-    return f"from {name}({start}, stop) where {is_within} and {start} <= stop"
+        return f"coalesce({fact.time} >= {start}, true) and {fact.begins} <= stop"
+    is_within = f"{start} <= stop" if fact.is_daily else f"{fact.time} between {start} and stop"
+    return f"{is_within} and {start} <= stop"

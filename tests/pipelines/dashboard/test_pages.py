@@ -186,10 +186,12 @@ def test_each_story_is_at_most_one_click_from_the_first_page(visitor, url):
     findings = {(row[0], row[2]) for row in visitor.table("findings")}
     assert findings >= {("flapping", "rack2-worker-02"), ("upgrade unfinished", "ledger-db"), ("pool drift", "default")}
     assert "GPUs not allocatable" in dict(findings)
+    expect(visitor.panel("findings")).to_contain_text("Stalled since")
     assert ["7", "12h", "westeurope-2"] in [row[2:5] for row in visitor.table("outages")]
     assert visitor.legend("trend")[-1] == "not observed"
     visitor.go("Upgrades")
     assert ["ledger-db", "1 of 6"] in [row[1:3] for row in visitor.table("skew")]
+    expect(visitor.panel("skew").locator("tr", has_text="ledger-db")).to_contain_text("stalled since")
     assert visitor.legend("software_trend")[:2] == ["5.15.0-91-generic", "5.15.0-160-generic"]
     assert visitor.table("software")[0][::3] == ["5.15.0-91-generic", "3"]
     visitor.type("Version or name contains", "5.15.0-91")

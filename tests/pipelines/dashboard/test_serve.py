@@ -130,7 +130,7 @@ def test_it_works_under_a_proxys_prefix(visitor, url):
         assert visitor.page.url == f"{front}/clusters/team/prod/nodes/uid-a"
         visitor.follow(visitor.page.get_by_role("link", name="team/prod"))
         visitor.type("Find any node", "a")
-        assert visitor.csv("nodes") == get_csv(f"{url}/nodes?csv=nodes")
+        assert visitor.csv("nodes") == get_csv(f"{url}/nodes?seen=ever&csv=nodes")
         visitor.page.close()
         proxy.shutdown()
     assert missed == []

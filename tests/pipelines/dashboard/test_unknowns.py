@@ -63,4 +63,4 @@ def test_a_young_records_trend_does_not_start_from_zero(page):
 
 
 def test_a_node_in_no_snapshot_is_not_said_never_to_have_been(page):
-    assert "only Events tell of" in page("/clusters/kept/nodes/brief", 404)
+    assert "without its Events" in page("/clusters/kept/nodes/brief", 404)

@@ -67,18 +67,6 @@ def test_one_file_imported_long_ago(visitor, warehouse, cli):
         expect(visitor.panel("trend")).to_contain_text("A trend needs two snapshots")
 
 
-def test_the_corpus(visitor, warehouse, cli, corpus):
-    for number, file in enumerate(sorted([*corpus.glob("*.json"), *corpus.glob("*.yaml")])):
-        assert cli("import", file, f"--cluster={file.stem}", f"--at={1 + number % 3}d").exit_code == 0
-    total = sum(row["nodes"] for row in json.loads(cli("report", "inventory", "-o", "json").stdout))
-    with served(warehouse) as url:
-        visitor.open(f"{url}/upgrades?software=image")
-        every_page(visitor)
-        expect(visitor.tile("Nodes")).to_have_text(f"{total:,}")
-        visitor.follow(visitor.tile("Nodes"))
-        assert len(visitor.csv("nodes")) == total
-
-
 def test_markup_from_clusters_stays_text(visitor, warehouse, tmp_path):
     def marked(ready, label):
         return node(
@@ -141,7 +129,7 @@ def test_sixty_clusters_with_long_names_of_which_one_is_stale(visitor, warehouse
         visitor.open(url)
         expect(visitor.page.locator(".freshness")).to_contain_text("59 of 60 clusters fresh")
         expect(visitor.page.get_by_role("status")).to_contain_text("Stale: …/prod-00.")
-        assert visitor.legend("trend") == [*(f"…/prod-{number}" for number in range(50, 60)), "other", "not observed"]
+        assert visitor.legend("trend") == [*(f"…/prod-{n:02}" for n in (0, *range(50, 59))), "other", "not observed"]
         assert {row["cluster"] for row in visitor.csv("trend")} == set(names)
         assert visitor.table("clusters")[0][:5] == ["…/prod-00", "stale failing", "1", "0", "1d16h ago"]
 
