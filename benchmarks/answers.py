@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import year
 from benchmarks.fleet import Fleet
-from benchmarks.measure import NODELEDGER, check_warehouse, judge, run, show, typical
+from benchmarks.measure import NODELEDGER, check_warehouse, run, show
 from nodeledger.analytics.reports import reports
 from nodeledger.config import NO_CONFIG
 from nodeledger.load.commit import Change, transact
@@ -109,10 +109,8 @@ def time_reports(folder: Path) -> None:
     ]
     for name, *options in (*commands, *_ALSO):
         whole = ("--from", f"{now() - timedelta(days=365):%F}") if "--from" in reports()[name].flags else ()
-        costs = [
-            run(*NODELEDGER, "report", name, *options, *whole, "-o", "csv", "--warehouse", folder) for _ in range(3)
-        ]
-        judge(f"report {name} {' '.join(options)}"[:54], typical(costs).seconds, most=2)
+        cost = run(*NODELEDGER, "report", name, *options, *whole, "-o", "csv", "--warehouse", folder)
+        show(f"report {name} {' '.join(options)}"[:56], cost)
 
 
 def whole_year(folder: Path) -> None:

@@ -16,7 +16,6 @@ from benchmarks import year
 from benchmarks.measure import NODELEDGER, judge, run, show
 from nodeledger.analytics.connection import Reader
 
-_TABS = ("nodes", "timeline", "upgrades", "capacity", "collection", "reports/inventory")
 _PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -34,11 +33,13 @@ def time_pages(warehouse: str, window: str = "30d") -> tuple[float, list[float]]
     from playwright.sync_api import sync_playwright
 
     from nodeledger.dashboard import runtime
+    from nodeledger.dashboard.addresses import TABS
 
     runtime.script()  # It is built once for each installation.
     with Reader(warehouse) as reader:
         [(cluster, uid)] = reader.query("select cluster, node_uid from nodes order by all limit 1").fetchall()
-    paths = [*_TABS, f"clusters/{quote(cluster)}", f"clusters/{quote(cluster)}/nodes/{quote(uid)}"]
+    tabs = [tab.lower() for tab in TABS if tab not in ("Fleet", "Reports")]
+    paths = [*tabs, "reports/inventory", f"clusters/{quote(cluster)}", f"clusters/{quote(cluster)}/nodes/{quote(uid)}"]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
 
@@ -52,10 +53,13 @@ def time_pages(warehouse: str, window: str = "30d") -> tuple[float, list[float]]
             response = page.goto(f"http://127.0.0.1:{port}/{path}?{query}", wait_until="commit")
             if not response.ok:
                 raise SystemExit(f"/{path} gave {response.status}.")
-            page.wait_for_function("() => document.querySelector('main[data-drawn]') !== null")
-            page.evaluate(_PAINTED)
-            seconds, server = time.monotonic() - started, response.request.timing["responseStart"] / 1000
-            show(f"/{path}"[:56], f"{seconds:.2f} s, of which the server took {server:.2f} s")
+            times = []
+            for mark in ("painted", "drawn"):
+                page.wait_for_function(f"() => document.querySelector('main[data-{mark}]') !== null")
+                page.evaluate(_PAINTED)
+                times.append(time.monotonic() - started)
+            first, seconds = times
+            show(f"/{path}"[:56], f"{seconds:.2f} s, and {first:.2f} s without its slow panels")
             return seconds
 
         started = time.monotonic()

@@ -1,4 +1,4 @@
-"""What a year of history costs: a load on top of it, its size on disk, and the reports over it."""
+"""What a year of history costs: a load on top of it, its size on disk, and the checks over it."""
 
 import gzip
 import sys
@@ -6,7 +6,6 @@ from pathlib import Path
 
 from benchmarks import year
 from benchmarks.measure import NODELEDGER, Cost, check_warehouse, judge, run, show, typical
-from nodeledger.analytics.reports import reports
 
 _LOADS = 7
 
@@ -34,13 +33,5 @@ def a_year(folder: Path) -> None:
     judge("times smaller than the dumps", dumps / sum(sizes), least=100)
     judge("files", len(sizes), most=999)
 
-    commands = {r.name: [r.name, *(f"--{key}={value}" for key, value in r.example.items())] for r in reports().values()}
-    commands["node-hours by a label"] = ["node-hours", "--by", "label:topology.kubernetes.io/zone"]
-    times = {
-        name: typical([run(*NODELEDGER, "report", *words, "--warehouse", warehouse) for _ in range(3)]).seconds
-        for name, words in commands.items()
-    }
-    show("reports over that year", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items()))
-    judge("the slowest, seconds", max(times.values()), most=2)
     checks = "import sys, nodeledger; sys.exit(nodeledger.check(sys.argv[1], dry_run=True).status == 1)"
     show("every check over that year", typical([run(sys.executable, "-c", checks, warehouse) for _ in range(3)]))

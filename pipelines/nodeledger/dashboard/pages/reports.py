@@ -52,7 +52,8 @@ def page(scope: Scope, name: str) -> Page:
     except (UsageError, HTTPException) as error:  # The form stays, so that the option can be given or mended.
         status, said = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
         message = part("empty", message=said)
-        return replace(shown, panels=[replace(panel, view=lambda _: message)], status=status if links.query else 200)
+        is_unasked = report.example and {*links.query} <= {"cluster", "tag", "kiosk"}
+        return replace(shown, panels=[replace(panel, view=lambda _: message)], status=200 if is_unasked else status)
     columns = [column[0] for column in scope.reader.query(f"describe {found.query.sql}").fetchall()]
     panel = replace(
         panel,
