@@ -1,4 +1,4 @@
-# docker build -t nodeledger:0.2.0 .
+# docker build -t nodeledger:0.3.0 .
 # For Dagster and its workers, add: --build-arg EXTRAS=celery,s3,postgres
 FROM python:3.11-slim AS build
 ARG EXTRAS=dashboard,s3,gcs,azure,iceberg,postgres

@@ -5,7 +5,7 @@ import pytest
 from tests.support.transcripts import check_page
 
 
-@pytest.mark.parametrize("name", ["cookbook.md", "departures.md", "schema.md"])
+@pytest.mark.parametrize("name", ["cookbook.md", "failures.md", "providers.md"])
 def test_a_page_shows_what_its_commands_print(demo_warehouse, tmp_path, name):
     page = Path(__file__).parents[1] / "docs" / name
     check_page(page, tmp_path, NODELEDGER_WAREHOUSE=demo_warehouse, COLUMNS=150)

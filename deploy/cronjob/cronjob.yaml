@@ -28,7 +28,7 @@ spec:
               type: RuntimeDefault
           containers:
             - name: nodeledger
-              image: nodeledger:0.2.0
+              image: nodeledger:0.3.0
               args: [snapshot, --allow-partial]
               envFrom:
                 - configMapRef:

@@ -210,7 +210,7 @@ def test_a_release_records_checks_and_shows_its_cluster_and_its_volume_outlasts_
 
 
 def test_the_manuals_kubeconfig_lets_a_central_collector_read_a_remote_cluster(server, pod, s3_warehouse):
-    manual = (ROOT / "docs/kubernetes.md").read_text().partition("## A central collector")[2]
+    manual = (ROOT / "docs/operations.md").read_text().partition("## A central collector")[2]
     recipe, secret = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)[:2]
     server.write_kubeconfig("admin.yaml", {"prod-eu": {"token": server.tokens["admin"]}})
     Path("deploy").symlink_to(ROOT / "deploy")

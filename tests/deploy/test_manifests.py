@@ -21,7 +21,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("kubectl"), 
 
 
 def apply(server, base, warehouse, config=None):
-    """Through an overlay like that of docs/kubernetes.md."""
+    """Through an overlay like that of docs/operations.md."""
     (folder := Path("overlay")).mkdir(exist_ok=True)
     maps = [{"name": "nodeledger-env", "behavior": "merge", "literals": [f"NODELEDGER_WAREHOUSE={warehouse}"]}]
     if config:

@@ -118,7 +118,7 @@ def test_a_reader_outside_does_the_same_from_the_stored_fact(recorded, cost):
 
 
 def test_the_manuals_query_shares_the_idle_cost(recorded, figures):
-    page = (Path(__file__).parents[2] / "docs" / "chargeback.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "cost.md").read_text(encoding="utf-8")
     found = {team: cost for team, _, cost in rows(recorded, page.split("```sql")[1].split("```")[0])}
     ours = dict(figures("cost", "pod_label_team cost", by="pod-label:team", share_idle=True))
     assert [found[team] for team in ("red", "blue")] == pytest.approx([ours["red"], ours["blue"]], abs=0.011)

@@ -1,5 +1,6 @@
 """The demo's month at a fixed time, so its rows are the same in every run."""
 
+import os
 from datetime import UTC, datetime
 
 import pytest
@@ -13,8 +14,15 @@ def demo_warehouse(tmp_path_factory):
 
     The month is over, so by today's clock every cluster in it is stale.
     """
+    from filelock import FileLock
+
     from nodeledger.demo.run import build
 
-    folder = tmp_path_factory.mktemp("demo") / "demo-warehouse"
-    build(folder, DEMO_UNTIL)
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+    folder, built = shared / "demo" / "demo-warehouse", shared / "demo-is-built"
+    with FileLock(shared / "demo.lock"):
+        if not built.exists():
+            build(folder, DEMO_UNTIL)
+            built.touch()
     return folder

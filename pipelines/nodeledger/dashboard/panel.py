@@ -1,5 +1,6 @@
 """Pages and their panels. A panel is a title and a query, drawn as a table or a chart, with its own address and CSV."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,8 @@ from nodeledger.dashboard.tables import Table
 from nodeledger.errors import UsageError, choices
 
 PAGE_ROWS = 100
-_THREADS = ThreadPoolExecutor(6, "panel")
+_AT_ONCE = max(2, os.cpu_count() or 2)
+"""More would only hold up the first panels, which have the answer."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,9 @@ def draw_page(scope: Scope, page: Page, seconds: float | None = None) -> list[Dr
     if not (text.isdecimal() and len(text) < 10 and int(text)):
         raise UsageError(f'page is a number from 1, not "{text}".')
     number = int(text) if len(panels) == 1 else None
-    drawings = [_THREADS.submit(_draw, scope, panel, number) for panel in panels]
+    threads = ThreadPoolExecutor(_AT_ONCE, "panel")
+    drawings = [threads.submit(_draw, scope, panel, number) for panel in panels]
+    threads.shutdown(wait=False)
     done, _ = wait(drawings, None if number else seconds)
     return [
         drawing.result() if drawing in done else Drawn(panel, is_pending=True)

@@ -1,1 +1,1 @@
-"""`sync`: an exact copy of the warehouse in PostgreSQL. docs/postgres.md says what it holds and promises."""
+"""`sync`: an exact copy of the warehouse in PostgreSQL. docs/copies.md says what it holds and promises."""

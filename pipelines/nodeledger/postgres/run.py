@@ -87,7 +87,8 @@ def sync(
         raise
     try:
         if record:
-            synced.record(store.storage, record, manifest)
+            differing = [each.table for each in result.comparisons if not each.is_equal]
+            synced.record(store.storage, record, manifest, differing if verify or full else None)
     except OSError as error:
         result.warnings.append(f'The copy is up to date, but "nodeledger status" cannot be told so: {error}')
     return result

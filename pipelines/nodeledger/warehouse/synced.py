@@ -22,6 +22,8 @@ class _Record(msgspec.Struct, frozen=True):
     committed_at: datetime | None = None
     synced_at: datetime | None = None
     failure: str = ""
+    differing: list[str] = []
+    """The tables that the last comparison found wrong. An ordinary run does not put them right."""
 
 
 class Lag(NamedTuple):
@@ -32,8 +34,10 @@ class Lag(NamedTuple):
     """A sentence, if the copy is behind or the last run failed."""
 
 
-def record(storage: Storage, target: Sync, manifest: Manifest) -> None:
-    _write(storage, _Record(_digest(target), manifest.generation, manifest.committed_at, now()))
+def record(storage: Storage, target: Sync, manifest: Manifest, differing: list[str] | None) -> None:
+    """`differing` is None if this run has shown nothing about that."""
+    known = _read(storage, target).differing if differing is None else differing
+    _write(storage, _Record(_digest(target), manifest.generation, manifest.committed_at, now(), differing=known))
 
 
 def record_failure(storage: Storage, target: Sync, cause: str) -> None:
@@ -46,6 +50,9 @@ def lag(storage: Storage, target: Sync, manifest: Manifest) -> Lag:
     cause = last.failure or 'Run "nodeledger sync".'
     if not (last.committed_at and manifest.committed_at):
         return Lag(None, None, f"The PostgreSQL copy is behind: no sync of it is on record. {cause}")
+    if last.differing:
+        why = f'The PostgreSQL copy is wrong in {", ".join(last.differing)}. Run "nodeledger sync --full".'
+        return Lag(last.synced_at, abs(manifest.committed_at - last.committed_at).total_seconds(), why)
     if last.generation == manifest.generation:
         return Lag(last.synced_at, 0, f"The PostgreSQL copy may be behind. {cause}" if last.failure else None)
     span = abs(manifest.committed_at - last.committed_at)

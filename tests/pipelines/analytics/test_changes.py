@@ -26,11 +26,11 @@ from tests.support.nodes import commit_numbers, hour, load, node, put, rows
 from tests.support.releases import unpack_format
 
 NO_COPY = Config(duckdb="none")
-PAGE = (Path(__file__).parents[3] / "docs/changes.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/copies.md").read_text().partition("\n## The change feed")[2]
 
 
 class Copy:
-    """A consumer, as docs/changes.md describes one. Its rows have no entry for a column that they came without."""
+    """A consumer, as docs/copies.md describes one. Its rows have no entry for a column that they came without."""
 
     def __init__(self, table):
         self.table, self.rows, self.commit = built_in().of_kinds[table], [], 0

@@ -142,6 +142,11 @@ def test_status_and_the_metrics_say_how_far_behind_the_configs_copy_is(
     assert (metrics()[behind], metrics()[seconds]) == (0, 0)
     assert "PostgreSQL" not in run("status").stderr
     assert_copy_is_exact(database, warehouse, TABLES, schema="fleet")
+    ask(database, "delete from fleet.nodes_history")
+    assert (cli("sync", "--verify").exit_code, cli("sync").exit_code, metrics()[behind]) == (1, 0, 1)
+    assert "is wrong in nodes_history" in run("status").stderr
+    run("sync", "--full")
+    assert metrics()[behind] == 0
 
     monkeypatch.setenv("COPY_URL", f"postgresql://me:hunter2@127.0.0.1:{free_port()}/db")
     scrubbed = cli("scrub", "token", "--yes")

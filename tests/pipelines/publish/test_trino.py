@@ -20,7 +20,7 @@ from tests.support.trino import trino_home, trino_server
 from tests.support.views import TOTALS
 
 pytestmark = pytest.mark.slow
-PAGE = (Path(__file__).parents[3] / "docs/iceberg.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/copies.md").read_text().split("\n## ")[2]
 AT = "'2026-09-20T12:00:00Z'"
 AS_IN_THE_MANUAL = [
     "select cluster, count(*), sum(cpu_allocatable) from nodes group by all",

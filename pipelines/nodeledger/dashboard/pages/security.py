@@ -122,14 +122,16 @@ def _patch_times(scope: Scope, severity: str) -> Panel:
         "on_time": on_time,
         "was_observed": lambda row: "began after it was published" if row["was_observed"] is False else None,
     }
-    columns = {"advisory": "Advisory", "severity": "Severity", "published_at": "Published", "nodes": "Nodes", **times}
+    columns = {"advisory": "Advisory", "severity": "Severity", "published_at": "Published", "nodes": "Nodes"}
+    columns |= {"open_nodes": "Still exposed", **times}
     return Panel(
         "patch_times",
         "Patch times",
         report(scope, "patch-time", severity=severity, **{"from": None}),
         Table(columns | {"on_time": "Within the deadline", "was_observed": "The record"}, cells, rows=6),
         "No node is known to have been exposed to an advisory that was published since the record began.",
-        "From an advisory's publication until its nodes were fixed or gone, over the whole record.",
+        "From an advisory's publication until its nodes were fixed or gone, over the whole record. "
+        "A node that was replaced by another exposed one counts as gone.",
     )
 
 

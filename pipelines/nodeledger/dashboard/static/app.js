@@ -39,7 +39,9 @@ async function fillIn(pending) {
 
 async function draw() {
   const main = document.querySelector("main");
-  await Promise.all([drawCharts(main).then(() => (main.dataset.painted = "")), ...[...main.querySelectorAll("[data-pending]")].map(fillIn)]);
+  await drawCharts(main);
+  main.dataset.painted = "";
+  for (const pending of main.querySelectorAll("[data-pending]")) await fillIn(pending);
   main.dataset.drawn = "";
 }
 
