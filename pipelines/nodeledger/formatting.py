@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -13,11 +13,16 @@ from nodeledger.times import rfc3339
 # Control characters, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@]")
+_MONEY = re.compile(r"(\w+_)?cost|saving|negotiated|commitment|spot")
 _NEEDS_QUOTES = re.compile('[,"\n]')
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def is_money(column: str, columns: Container[str]) -> bool:
+    return "currency" in columns and bool(_MONEY.fullmatch(column))
 
 
 def printable(text: str, keep: str = "") -> str:

@@ -17,6 +17,7 @@ _WITHOUT_FACTS = (
     "jobs/test_importing.py",
     "kinds/test_custom.py",
     "kinds/test_event.py",
+    "load/test_bills.py",
     "load/test_confirmations.py",
     "load/test_history.py",
     "load/test_migrate.py",

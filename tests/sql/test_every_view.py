@@ -14,6 +14,8 @@ from nodeledger.analytics.reports import reports
 from nodeledger.warehouse import catalog
 from tests.support.nodes import load, put
 
+pytestmark = pytest.mark.slow
+
 VIEWS = [name for name, definition in catalog.definitions().items() if definition.is_view]
 REPORTS = [["report", r.name, *(f"--{key}={value}" for key, value in r.example.items())] for r in reports().values()]
 CONSTANT = ["departure_rules", "kubernetes_releases", "support_dates"]
@@ -52,7 +54,6 @@ def test_an_empty_warehouse_answers_everything_with_no_rows(warehouse, cli):
         assert "holds no cluster yet" in result.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("release", ["installed", "oldest"])
 def test_the_duckdb_file_gives_the_same_rows_as_connect(demo_warehouse, cli, release):
     python = sys.executable if release == "installed" else os.environ.get("NODELEDGER_OLD_DUCKDB_PYTHON")

@@ -15,6 +15,8 @@ from nodeledger.warehouse.location import Warehouse
 from tests.support.faulty import page
 from tests.support.nodes import load, load_early, node, put, rows
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=["next month", "the last day"])
 def slipped(tmp_path_factory, request):

@@ -11,6 +11,8 @@ from tests.support.nodes import hour, load, node, put
 from tests.support.pods import pod, put_pods
 from tests.support.views import VIRTUAL, fail, labels, stamp
 
+pytestmark = pytest.mark.slow
+
 ROOM = {"cpu": "4", "memory": "8Gi"}
 DAYS = {"from": stamp(0), "to": stamp(48)}
 

@@ -7,6 +7,8 @@ from nodeledger.maintain.retire import retire
 from tests.support.nodes import hour, load, node, put
 from tests.support.views import stamp
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"stale_after": "3650d"}
 
 

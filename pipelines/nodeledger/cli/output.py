@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 import click
 
-from nodeledger.formatting import as_json, as_text, csv_line, is_near_0_or_1, printable
+from nodeledger.formatting import as_json, as_text, csv_line, is_money, is_near_0_or_1, printable
 from nodeledger.formatting import count as count
 from nodeledger.times import format_age, now
 
@@ -149,8 +149,9 @@ def _table(names: Sequence[str], rows: Iterable[Row]) -> int:
 
     values = list(rows)
     nulls = ["unknown" if name in _UNKNOWN_IF_NULL else "" for name in names]
+    amounts = [is_money(name, names) for name in names]
     lines = [
-        [_table_cell(v) if v is not None else null for v, null in zip(row, nulls, strict=True)]
+        [null if v is None else _table_cell(v, amount) for v, null, amount in zip(row, nulls, amounts, strict=True)]
         for row in (names, *values)
     ]
     is_text = [any(isinstance(row[i], str | list | dict) for row in values) for i in range(len(names))]
@@ -179,7 +180,9 @@ def _is_number(value: Any) -> bool:
     return hasattr(value, "real") and not isinstance(value, bool)
 
 
-def _table_cell(value: Any) -> str:
+def _table_cell(value: Any, is_amount: bool) -> str:
+    if is_amount and isinstance(value, float) and value == round(value, 2):
+        return f"{value:.2f}"
     if isinstance(value, timedelta):
         return ("-" if value < timedelta() else "") + format_age(abs(value))
     if isinstance(value, float):

@@ -1,6 +1,5 @@
 """Rows as a table. A column's name says how it is drawn, so any report's clusters and nodes become links."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -16,12 +15,12 @@ from nodeledger.dashboard.links import Parameter
 from nodeledger.dashboard.markup import UNKNOWN, anchor, badge, html, joined, money, part, words
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
+from nodeledger.formatting import is_money
 
 Cell = Callable[[Row], Any]
 """Gives what a row shows in a column. Anything but `Markup` is escaped."""
 _STATUSES = ("state", "status", "finding", "skew_status", "severity")
 _NODES, _LISTS_OF_NODES = ("node_name", "machine"), ("node_names", "never_usable_nodes")
-_MONEY = re.compile(r"(\w+_)?cost|saving|negotiated|commitment|spot")
 _UNKNOWN_IF_NULL = ("nodes", "ready_nodes", "gpus", "gpu_count", "gpu_hours", "physical", "server_version", "pool")
 # The columns that the Nodes page can filter by.
 _PLACES = ("cluster", "pool", "zone", "instance_type", "capacity_type")
@@ -62,9 +61,8 @@ def _kind(column: str, values: list[Any], cells: list[Markup]) -> str:
 
 
 def _cell(scope: Scope, column: str, row: Row) -> Any:
-    is_money = "currency" in row and _MONEY.fullmatch(column)
     if (value := row[column]) is None:
-        return UNKNOWN if column in _UNKNOWN_IF_NULL or (column == "cost" and is_money) else ""
+        return UNKNOWN if column in _UNKNOWN_IF_NULL or (column == "cost" and is_money(column, row)) else ""
     if column == "cluster" and value in scope.known:
         return cluster(scope, value, flag_stale="state" not in row or "node_name" in row)
     if column in _NODES and isinstance(value, str):
@@ -73,7 +71,7 @@ def _cell(scope: Scope, column: str, row: Row) -> Any:
         return node_list(scope, row, column)
     if column == "cause" and {"evidence", "were_events_collected"} <= row.keys():
         return words(cause_in_words(row))
-    if is_money and type(value) in (float, Decimal):
+    if is_money(column, row) and type(value) in (float, Decimal):
         return money(value)
     return badge(value) if column in _STATUSES and isinstance(value, str) else value
 

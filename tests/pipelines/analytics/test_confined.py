@@ -13,6 +13,8 @@ from nodeledger.config import NO_CONFIG, Config
 from nodeledger.errors import NodeledgerError
 from tests.support.nodes import load, node, put, skip_facts
 
+pytestmark = pytest.mark.slow
+
 
 def confined(warehouse, config=NO_CONFIG):
     reader = Reader(warehouse, config)

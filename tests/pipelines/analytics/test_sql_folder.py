@@ -13,6 +13,8 @@ from nodeledger.times import now
 from tests.support.browser import get, get_csv, served
 from tests.support.nodes import hour, load, node, put
 
+pytestmark = pytest.mark.slow
+
 SOUND = {
     "views/big.sql": "-- Nodes that are named.\nselect cluster, node_name, 1 as pods from Named; -- The end.",
     "views/named.sql": "create or replace view named as from nodes where regexp_matches(node_name, '^[a-z]$');",
@@ -148,7 +150,6 @@ def test_a_check_is_adjusted_by_the_config_and_its_findings_outlast_a_missing_fo
     assert (result.status, result.ended) == (1, [])
 
 
-@pytest.mark.slow
 def test_the_dashboard_shows_the_reports_and_follows_an_edit(warehouse):
     with served(warehouse) as url:
         index = get(f"{url}/reports").data.decode()

@@ -109,7 +109,7 @@ def test_metrics_are_timestamps_and_hold_all_that_the_alerts_use(cli, warehouse)
     assert not [name for name in samples(cli) if "check" in name or "notify" in name]
     cli("check", "not_observed")
     Path("nodeledger.toml").write_text("[sync]")
-    synced.record(Warehouse(warehouse).storage, Sync(), Warehouse(warehouse).manifest())
+    synced.record(Warehouse(warehouse).storage, Sync(), Warehouse(warehouse).manifest(), None)
     found, labels = samples(cli), '{cluster="arn:\\"a\\"\\\\b\\n\x1b[31mé"}'
     assert found[f"nodeledger_cluster_last_success_timestamp_seconds{labels}"] == nodes.START.timestamp()
     assert found[f"nodeledger_cluster_stale_timestamp_seconds{labels}"] == nodes.hour(1).timestamp()

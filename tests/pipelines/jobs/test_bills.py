@@ -9,6 +9,8 @@ from tests.support.bills import charge, save_bill
 from tests.support.nodes import load, node, put, rows
 from tests.support.views import labels
 
+pytestmark = pytest.mark.slow
+
 COSTS = "select node_name, sum(cost), source from node_costs_daily group by all order by all"
 
 

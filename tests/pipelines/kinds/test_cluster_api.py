@@ -15,6 +15,8 @@ from tests.support.apiserver import NODES
 from tests.support.cluster_api import OUTDATED, REMEDIATED, UNHEALTHY, deployment, machine, member
 from tests.support.nodes import hour, load, put, rows
 
+pytestmark = pytest.mark.slow
+
 NO_COPY = Config(duckdb="none")
 CAUSES = "select node_name, cause from node_departures"
 DRIFT = "select cluster, pool, field, declared, observed, node_names, declared_in from pool_drift order by all"

@@ -22,6 +22,8 @@ from tests.support.custom import NODE_NAME, WATTS, declare, save, slot
 from tests.support.iceberg import Lake
 from tests.support.nodes import hour, load, node, prepare_each, put, rows
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 NO_COPY = 'duckdb = "none"'
 SPANS = "select name, watts, hour(valid_from), hour(valid_to) from rackslots_history order by all"

@@ -15,6 +15,8 @@ from tests.support.nodes import load, node, put, rows
 from tests.support.releases import unpack_format
 from tests.support.views import stamp
 
+pytestmark = pytest.mark.slow
+
 NO_COPY = nodeledger.Config(duckdb="none")
 SET = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtualMachineScaleSets/vmss"
 

@@ -226,6 +226,7 @@ def test_any_cluster_name_is_text(tmp_path, name):
 
 
 @pytest.mark.with_facts
+@pytest.mark.slow
 def test_summaries_follow_their_views_through_changes_that_reach_into_old_days(warehouse):
     """An old node moves pool, the cluster is rebuilt, and it goes from daily to hourly, which makes no old gaps."""
     old = node("old", created=hour(20), labels={"agentpool": "blue"})
@@ -251,6 +252,7 @@ def test_summaries_of_a_live_fleet_follow_their_views(warehouse):
 
 
 @pytest.mark.with_facts
+@pytest.mark.slow
 def test_facts_follow_a_rhythm_that_slows_after_a_retirement(warehouse):
     for day in (0, 10, 20, 27, 34, 41):
         put(warehouse, "c", 24 * day, [node("a")] * (day != 10), status="retired" if day == 10 else "ok")

@@ -19,6 +19,8 @@ from nodeledger.warehouse.location import Warehouse
 from tests.support import model
 from tests.support.nodes import load, node, prepare_each, put, rows
 
+pytestmark = pytest.mark.slow
+
 DEFAULTS = Config()
 
 

@@ -18,6 +18,8 @@ from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import commit_numbers, hour, load, node, put, rows
 from tests.support.releases import unpack_format
 
+pytestmark = pytest.mark.slow
+
 MANUAL = Path(__file__).parents[3] / "docs/maintenance.md"
 
 

@@ -26,6 +26,8 @@ from tests.support.nodes import hour, load, node, put, rows
 from tests.support.releases import unpack_format
 from tests.support.secrets import SECRET, holders_of_the_secret
 
+pytestmark = pytest.mark.slow
+
 NO_COPY = Config(duckdb="none")
 
 

@@ -11,6 +11,8 @@ from nodeledger.warehouse.location import Warehouse
 from nodeledger.warehouse.transaction import Transaction
 from tests.support.nodes import load, node, put, rows
 
+pytestmark = pytest.mark.slow
+
 HALF_PAST = "timestamptz '2026-01-01 00:30:00Z'"
 ONE = "timestamptz '2026-01-01 01:00:00Z'"
 SPLIT = f"select * replace ({ONE} as valid_to) from t union all select * replace ({ONE} as valid_from) from t"

@@ -21,6 +21,8 @@ from tests.support.postgres import ask
 from tests.support.services import free_port
 from tests.support.webhook import webhook
 
+pytestmark = pytest.mark.slow
+
 ARN = "arn:aws:eks:eu-west-1:111122223333:cluster/prod"
 
 
@@ -129,7 +131,6 @@ def test_the_environment_names_the_config_and_a_warehouse_on_s3(clusters, s3_war
     assert rows(s3_warehouse, "select count(*) from nodes") == [(3,)]
 
 
-@pytest.mark.slow
 def test_a_team_adds_the_assets_to_its_own_project(clusters, monkeypatch):
     @dg.asset(deps=[["fleet", "nodes"]])
     def node_count():

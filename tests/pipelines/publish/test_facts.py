@@ -16,6 +16,8 @@ from tests.support.model import assert_facts_are_current
 from tests.support.nodes import hour, load, node, put, rows
 from tests.support.views import TOTALS, condition
 
+pytestmark = pytest.mark.slow
+
 CONFIG = Config(duckdb="none")
 HOURS = "select sum(hours) from node_hours_daily"
 

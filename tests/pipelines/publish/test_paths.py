@@ -12,6 +12,8 @@ from nodeledger.config import Config
 from nodeledger.errors import UsageError
 from tests.support.nodes import load, node, put, rows
 
+pytestmark = pytest.mark.slow
+
 NAMES = "select list(node_name order by node_name) from nodes_history"
 
 

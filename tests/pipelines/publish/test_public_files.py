@@ -20,6 +20,8 @@ from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
 from tests.support.nodes import hour, load, node, put, rows
 
+pytestmark = pytest.mark.slow
+
 
 def step(warehouse, at, config=None):
     fleet = [node("stays", labels={"k": "v"}), node(f"n{at}", images=[{"names": ["app:1"], "future": {"a": 1}}])]
@@ -123,7 +125,6 @@ def test_the_copy_is_made_again_when_deleted_or_damaged_and_goes_with_its_settin
     assert not path.exists()
 
 
-@pytest.mark.slow
 def test_files_stay_few_and_superseded_ones_go_after_their_grace(warehouse, monkeypatch):
     step(warehouse, 0, Config(duckdb="none"))
     early_reader = nodeledger.connect(warehouse)

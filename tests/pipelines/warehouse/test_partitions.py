@@ -10,6 +10,8 @@ from tests.support.model import assert_facts_are_current
 from tests.support.nodes import load, node, put, rows
 from tests.support.views import ago
 
+pytestmark = pytest.mark.slow
+
 OPEN = "select cluster, node_name from {} order by all"
 
 
