@@ -69,6 +69,7 @@ def test_four_pods_with_a_quarter_of_a_card_each_bear_the_whole_machine(warehous
     assert rows(warehouse, costs) == [("ml", 24)]
 
 
+@pytest.mark.slow
 def test_a_node_that_is_missing_and_returns_never_left(warehouse):
     away, stays = node("away", labels=labels("web"), **gpus(1)), node("stays")
     for at in range(0, 73, 12):

@@ -13,7 +13,7 @@ from tests.support.pods import pod, put_pods
 from tests.support.views import stamp
 
 __all__ = ["browser", "visitor"]
-pytestmark = pytest.mark.filterwarnings("ignore::nodeledger.errors.IncompleteAnswerWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::nodeledger.errors.IncompleteAnswerWarning")]
 SETTINGS = {"stale_after": "3650d"}
 A, B, C = (f"sha256:{letter * 64}" for letter in "abc")
 REDIS = "docker.io/library/redis"

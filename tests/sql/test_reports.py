@@ -154,6 +154,7 @@ def test_every_report_is_listed_tested_and_documented(cli):
 
 
 @pytest.mark.parametrize("name", reports())
+@pytest.mark.slow
 def test_a_report_groups_by_a_tag_and_its_sql_gives_the_same_rows(run, cli, recorded, name):
     flags = [name, "--by", "team", *(word for column in reports()[name].columns for word in ("--by", column))]
     flags += [f"--{option}={value}" for option, value in reports()[name].example.items()]

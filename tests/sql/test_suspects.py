@@ -10,7 +10,7 @@ from tests.support.faults import with_outages
 from tests.support.nodes import put
 from tests.support.views import labels
 
-pytestmark = pytest.mark.filterwarnings("ignore::nodeledger.errors.IncompleteAnswerWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::nodeledger.errors.IncompleteAnswerWarning")]
 
 RUNS = 10 * int(os.environ.get("NODELEDGER_TEST_EFFORT", "1"))
 TIMES = range(0, 721, 144)

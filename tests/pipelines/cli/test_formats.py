@@ -62,6 +62,7 @@ def test_whatever_takes_a_format_takes_both():
         "schema coverage",
     ],
 )
+@pytest.mark.slow
 def test_the_rows_are_those_of_json(ask, line):
     expected = json.loads(ask(line, "json").stdout)
     assert expected or line == "verify"

@@ -44,6 +44,10 @@ def test_a_tag_that_nobody_had_in_the_window_is_not_found(page):
     assert "No chosen cluster had team=new" in page("/capacity?tag=team%3Dnew&until=2d", 404)
 
 
+def test_a_tag_that_is_new_this_month_has_no_month_before(page):
+    assert "neither month has two" in page(f"/cost?tag=team%3Dnew&month={ago(0):%Y-%m}")
+
+
 def test_a_week_that_was_not_observed_is_not_compared(page):
     assert "in 7d" not in page("/?cluster=old&panel=totals")
 

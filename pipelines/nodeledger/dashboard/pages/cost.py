@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from markupsafe import Markup
+from starlette.exceptions import HTTPException
 
 from nodeledger.analytics.request import read_options
 from nodeledger.analytics.vocabulary import listed
@@ -103,18 +104,26 @@ def _cost(scope: Scope, month: datetime, by: str | None) -> Query:
 
 
 def _months(scope: Scope, month: datetime, by: str | None) -> Query:
-    later, earlier = (_cost(scope, each, by) for each in (month, _before(month)))
+    later = _cost(scope, month, by)
+    try:
+        earlier = _cost(scope, _before(month), by)
+    except HTTPException:  # No cluster had the tag yet.
+        earlier = ordered(later, "currency", where="false")
     both = sql(scope, "cost_months", later=later, earlier=earlier, groups=Fragment(listed(later.by)))
     return replace(both, report="cost", options=later.options, by=later.by) if by else both
 
 
 def _lacks(scope: Scope, month: datetime) -> list[str]:
     """Why a month's cost is not that of the whole month."""
-    found = answer(scope, _cost(scope, month, None))
-    is_unseen = any(gap.cause != "retired" for gaps in found.gaps.values() for gap in gaps)
-    unseen = [warning for warning in found.warnings if warning.startswith("not observed") or "pruned" in warning]
+    try:
+        found = answer(scope, _cost(scope, month, None))
+    except HTTPException as error:
+        return [error.detail]
+    unseen = [warning for warning in found.warnings if "was pruned" in warning or "were lost" in warning]
+    if any(gap.cause != "retired" for gaps in found.gaps.values() for gap in gaps):
+        unseen += [warning for warning in found.warnings if warning.startswith("not observed")]
     running = [f"{month:%B} is not over."] * (now() < _after(month))
-    return running + ([f"{month:%B} was not wholly observed: {warning}" for warning in unseen] if is_unseen else [])
+    return running + [f"{month:%B} was not wholly observed: {warning}" for warning in unseen]
 
 
 def _change(row: Row, *, is_whole: bool) -> Any:

@@ -38,7 +38,7 @@ def totals(scope: Scope) -> Panel:
         report(scope, "inventory", by="cluster"),
         partial(_tiles, scope),
         "These clusters had no nodes." if scope.in_state("ok", "failing", "stale") else "No nodes are on record.",
-        "With the change over seven days, in the clusters that were observed at both ends. "
+        "With the change over seven days, which leaves out the clusters that are newer or stale. "
         "Virtual nodes are in no other total.",
     )
 
