@@ -63,3 +63,10 @@ def format_age(age: timedelta) -> str:
 def utc_midnight(moment: datetime) -> datetime:
     """The start of the UTC day that a time is in."""
     return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def utc_month(moment: datetime, later: int = 0) -> datetime:
+    """The start of the UTC month that a time is in, or of one that is some months later."""
+    first = utc_midnight(moment).replace(day=1)
+    years, month = divmod(first.month - 1 + later, 12)
+    return first.replace(year=first.year + years, month=month + 1)

@@ -14,7 +14,7 @@ from nodeledger.analytics.versions import bounds_list, check_below
 from nodeledger.analytics.vocabulary import CALENDAR, NODE_COLUMNS, listed
 from nodeledger.errors import NodeledgerError, UsageError, choices
 from nodeledger.package_data import statement
-from nodeledger.times import now, parse_age
+from nodeledger.times import now, parse_age, utc_month
 from nodeledger.warehouse.engine import literal, timestamp
 from nodeledger.warehouse.facts import END, facts
 
@@ -196,7 +196,7 @@ def _range(report: Report, selection: Selection, request: Request) -> tuple[date
     if request.at:
         return request.at, request.at
     if request.month:  # A range has both its ends, and the next month's first instant is not this month's.
-        end = (request.month + timedelta(days=31)).replace(day=1) - timedelta.resolution
+        end = utc_month(request.month, 1) - timedelta.resolution
         return request.month, min(end, max(now(), request.month))
     if report.range == "bills":
         [(first, last)] = selection.reader.query(statement("commands/bills/range")).fetchall()

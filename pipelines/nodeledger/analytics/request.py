@@ -8,7 +8,7 @@ from typing import Any
 
 from nodeledger.advisories.severity import checked_severity
 from nodeledger.errors import UsageError, choices
-from nodeledger.times import now, parse_age, parse_time
+from nodeledger.times import now, parse_age, parse_time, utc_month
 
 Options = Mapping[str, object]
 
@@ -62,7 +62,7 @@ def _month(value: object) -> datetime:
     """When it starts."""
     text = value.strftime("%Y-%m") if isinstance(value, date) else _text(value).strip()
     if text == "last":
-        text = (now().replace(day=1) - timedelta(days=1)).strftime("%Y-%m")
+        text = utc_month(now(), -1).strftime("%Y-%m")
     if not re.fullmatch(r"[1-8]\d{3}-(0[1-9]|1[0-2])", text):
         raise UsageError(f'"{value}" is not a month. Write it like 2026-03, or last.')
     return parse_time(f"{text}-01")

@@ -38,16 +38,7 @@ def warnings(scope: Scope) -> list[str]:
     if future:
         found.append(f'A snapshot is dated in the future: {named(scope, future)}. "nodeledger forget" undoes it.')
     stale = [name for name in scope.in_state("stale") if (scope.until or now()) > scope.clusters[name]["stale_at"]]
-    by_minute: dict[str, list[str]] = {}
-    for name in sorted(stale, key=lambda name: scope.clusters[name]["last_ok_at"]):
-        by_minute.setdefault(text(scope.clusters[name]["last_ok_at"])[:-3], []).append(name)
-    for last, names in by_minute.items():
-        found.append(
-            f"Stale: {named(scope, names)}. Not observed since {last}, so the counts include the last known nodes."
-        )
-    if len(by_minute) > _MOST_NAMES:
-        rest = [name for names in [*by_minute.values()][_MOST_NAMES - 1 :] for name in names]
-        found[_MOST_NAMES - 1 - len(by_minute) :] = [f"Also stale, each since its own time: {named(scope, rest)}."]
+    found += _stale_since(scope, stale)
     if failing := scope.in_state("failing"):
         found.append(f"The last attempt at a snapshot failed: {named(scope, failing)}.")
     if unseen := scope.in_state("never_seen"):
@@ -57,6 +48,21 @@ def warnings(scope: Scope) -> list[str]:
             f"Not observed at {text(scope.until)}: {named(scope, unseen)}. The counts include the last known nodes."
         )
     return found
+
+
+def _stale_since(scope: Scope, stale: list[str]) -> list[str]:
+    """A line for the clusters of each minute, the oldest first. If there are too many, the last has all the rest."""
+    by_minute: dict[str, list[str]] = {}
+    for name in sorted(stale, key=lambda name: scope.clusters[name]["last_ok_at"]):
+        by_minute.setdefault(text(scope.clusters[name]["last_ok_at"])[:-3], []).append(name)
+    lines = [
+        f"Stale: {named(scope, names)}. Not observed since {last}, so the counts include the last known nodes."
+        for last, names in by_minute.items()
+    ]
+    if len(lines) <= _MOST_NAMES:
+        return lines
+    rest = [name for names in [*by_minute.values()][_MOST_NAMES - 1 :] for name in names]
+    return [*lines[: _MOST_NAMES - 1], f"Also stale, each since its own time: {named(scope, rest)}."]
 
 
 def named(scope: Scope, clusters: list[str]) -> str:

@@ -42,6 +42,11 @@ class Panel:
     downloads: Sequence[Markup] = ()
     """Links that take the place of the one to its CSV."""
 
+    @property
+    def is_picture(self) -> bool:
+        """Its rows are not drawn as a table, so it offers one."""
+        return bool(self.source) and not isinstance(self.view, Table)
+
 
 @dataclass(frozen=True)
 class Page:
@@ -83,11 +88,6 @@ class Drawn:
     def query(self) -> Query | None:
         return self.panel.source if isinstance(self.panel.source, Query) else None
 
-    @property
-    def is_picture(self) -> bool:
-        """Its rows are not drawn as a table, so it offers one."""
-        return bool(self.panel.source) and not isinstance(self.panel.view, Table)
-
 
 def draw_page(scope: Scope, page: Page, seconds: float | None = None) -> list[Drawn]:
     """Every panel, side by side, or the one that `?panel=` names. A table that stands alone is paged.
@@ -98,9 +98,7 @@ def draw_page(scope: Scope, page: Page, seconds: float | None = None) -> list[Dr
         return [_draw(scope, page.panel(name), None)]
     panels = [replace(page.panel(name), width=12)] if (name := scope.text("panel")) else page.panels
     if scope.choice("as", ["table"]):
-        panels = [
-            replace(panel, view=Table({}), shortcuts=()) if Drawn(panel).is_picture else panel for panel in panels
-        ]
+        panels = [replace(panel, view=Table({}), shortcuts=()) if panel.is_picture else panel for panel in panels]
     text = scope.text("page") or "1"
     if not (text.isdecimal() and len(text) < 10 and int(text)):
         raise UsageError(f'page is a number from 1, not "{text}".')

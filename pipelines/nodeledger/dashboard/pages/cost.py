@@ -18,7 +18,7 @@ from nodeledger.dashboard.queries import Fragment, Query, answer, ordered, repor
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
 from nodeledger.dashboard.tables import Cell, Table, cluster
-from nodeledger.times import now, utc_midnight
+from nodeledger.times import now, utc_month
 
 _NO_HOURS = "Hours are counted between snapshots, and neither month has two with a node."
 _GROUPS = ("cluster", "cluster,pool", "namespace", "namespace,workload", "instance_type", "capacity_type")
@@ -68,27 +68,15 @@ def page(scope: Scope) -> Page:
     return Page("Cost", panels, filters=("cluster", "tag"), form=_form(scope, month, by, has_teams))
 
 
-def _month_of(time: datetime) -> datetime:
-    return utc_midnight(time).replace(day=1)
-
-
-def _before(month: datetime) -> datetime:
-    return _month_of(month - timedelta(days=1))
-
-
-def _after(month: datetime) -> datetime:
-    return _month_of(month + timedelta(days=31))
-
-
 def _default_month(scope: Scope) -> datetime:
     """That of the window's end, unless it has hardly begun."""
-    month = _month_of(scope.stop)
-    return _before(month) if scope.stop - month < _YOUNG_MONTH and (scope.first_ok_at or month) < month else month
+    month = utc_month(scope.stop)
+    return utc_month(month, -1) if scope.stop - month < _YOUNG_MONTH and (scope.first_ok_at or month) < month else month
 
 
 def _form(scope: Scope, month: datetime, by: str, has_teams: bool) -> Markup:
     here = scope.links.here
-    near = [each for each in (_before(month), month, _after(month)) if each <= max(month, now())]
+    near = [each for each in (utc_month(month, -1), month, utc_month(month, 1)) if each <= max(month, now())]
     months = [(f"{each:%b %Y}", here(month=f"{each:%Y-%m}"), each == month) for each in near]
     groups = [(words(each.rpartition(",")[2]), here(by=each), each == by) for each in ("team",) * has_teams + _GROUPS]
     fields = [
@@ -106,7 +94,7 @@ def _cost(scope: Scope, month: datetime, by: str | None) -> Query:
 def _months(scope: Scope, month: datetime, by: str | None) -> Query:
     later = _cost(scope, month, by)
     try:
-        earlier = _cost(scope, _before(month), by)
+        earlier = _cost(scope, utc_month(month, -1), by)
     except HTTPException:  # No cluster had the tag yet.
         earlier = ordered(later, "currency", where="false")
     both = sql(scope, "cost_months", later=later, earlier=earlier, groups=Fragment(listed(later.by)))
@@ -122,7 +110,7 @@ def _lacks(scope: Scope, month: datetime) -> list[str]:
     unseen = [warning for warning in found.warnings if "was pruned" in warning or "were lost" in warning]
     if any(gap.cause != "retired" for gaps in found.gaps.values() for gap in gaps):
         unseen += [warning for warning in found.warnings if warning.startswith("not observed")]
-    running = [f"{month:%B} is not over."] * (now() < _after(month))
+    running = [f"{month:%B} is not over."] * (now() < utc_month(month, 1))
     return running + [f"{month:%B} was not wholly observed: {warning}" for warning in unseen]
 
 
@@ -137,7 +125,7 @@ def _change(row: Row, *, is_whole: bool) -> Any:
 
 
 def _tiles(scope: Scope, month: datetime, rows: list[Row]) -> Markup:
-    lacks, lacked = _lacks(scope, month), _lacks(scope, _before(month))
+    lacks, lacked = _lacks(scope, month), _lacks(scope, utc_month(month, -1))
     shares = scope.reader.rows(_cost(scope, month, "namespace").sql)
     tiles: list[Row] = []
     for row in rows:
@@ -146,7 +134,11 @@ def _tiles(scope: Scope, month: datetime, rows: list[Row]) -> Markup:
         tiles += [
             {"label": f"Total {currency}".strip(), "value": money(row["cost"])}
             | {"note": "a part of the month" if lacks and row["cost"] is not None else ""},
-            {"label": f"{_before(month):%B} {currency}".strip(), "value": money(row["previous_cost"]), "note": earlier},
+            {
+                "label": f"{utc_month(month, -1):%B} {currency}".strip(),
+                "value": money(row["previous_cost"]),
+                "note": earlier,
+            },
             {"label": f"Change {currency}".strip(), "value": change or UNKNOWN}
             | {"note": "between unlike parts of months" if change and (lacks or lacked) else ""},
             _idle([each for each in shares if each["currency"] == row["currency"] and each["cost"]], currency),
@@ -176,12 +168,12 @@ def _groups(scope: Scope, month: datetime, by: str) -> Panel:
 
     cells: dict[str, Cell] = {name: partial(_group, scope, month, query, name) for name in query.by} | {
         "cost": partial(amount, "cost", month),
-        "previous_cost": partial(amount, "previous_cost", _before(month)),
-        "change": lambda row: _change(row, is_whole=not (_lacks(scope, month) or _lacks(scope, _before(month)))),
+        "previous_cost": partial(amount, "previous_cost", utc_month(month, -1)),
+        "change": lambda row: _change(row, is_whole=not (_lacks(scope, month) or _lacks(scope, utc_month(month, -1)))),
         "unpriced_hours": lambda row: round(row["unpriced_hours"] or 0, 1) or None,
     }
     columns = {name: words(name.removeprefix("tag_")).capitalize() for name in query.by}
-    columns |= {"cost": f"{month:%B}", "previous_cost": f"{_before(month):%B}", "change": "Change"}
+    columns |= {"cost": f"{month:%B}", "previous_cost": f"{utc_month(month, -1):%B}", "change": "Change"}
     columns |= {"currency": "Currency", "source": "Source", "unpriced_hours": "Hours with no price"}
     title = f"By {' and '.join(words(name.removeprefix('tag_')) for name in query.by)}"
     return Panel("groups", title, query, Table(columns, cells, rows=12), _NO_HOURS)
@@ -212,7 +204,7 @@ def _unpriced(scope: Scope, month: datetime, row: Row) -> Markup:
 
 
 def _nodes(scope: Scope, month: datetime, filters: dict[str, Parameter]) -> str:
-    end = min(_after(month), now().replace(microsecond=0))
+    end = min(utc_month(month, 1), now().replace(microsecond=0))
     return scope.links.machines(
         seen="window", virtual=None, until=end, window=f"{(end - month).total_seconds():.0f}s", **filters
     )
