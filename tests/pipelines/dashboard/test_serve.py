@@ -104,6 +104,12 @@ def test_the_metrics_have_the_copy_of_the_configs_sync(small, tmp_path):
         assert b'nodeledger_copy_behind{copy="postgres"} 1\n' in get(f"{url}/metrics").data
 
 
+def test_a_mistake_among_the_configs_checks_stops_no_page(small, tmp_path):
+    (tmp_path / "nodeledger.toml").write_text('[[checks]]\nname = "cordond"\nthreshold = "3d"')
+    with served(small, "--config", tmp_path / "nodeledger.toml") as url:
+        assert [get(f"{url}/{path}").status for path in ("", "upgrades")] == [200, 200]
+
+
 def test_an_address_of_the_timeline_with_a_node_leads_to_its_page(url):
     response = get(f"{url}/timeline?show=team%2Fprod&node=uid-a&at=2026-01-01&window=7d")
     assert response.headers["Location"] == "./clusters/team/prod/nodes/uid-a?window=7d&at=2026-01-01"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -18,6 +19,7 @@ from nodeledger.dashboard.queries import Query, report, sql
 from nodeledger.dashboard.scope import Scope
 from nodeledger.dashboard.source import Row
 from nodeledger.dashboard.tables import Table, nodes
+from nodeledger.errors import UsageError
 
 _COMPONENTS = {"kernel": "kernel", "runtime": "runtime", "OS": "os", "node image": "node_image", "kubelet": "kubelet"}
 _GRID_ROWS = 8
@@ -50,8 +52,9 @@ def burn_down(scope: Scope, width: int) -> Panel:
 
 def stalled(scope: Scope) -> Query:
     """The rows of the check of that name, with the config's threshold."""
-    name = "stalled_upgrade"
-    thresholds = [check.threshold for check in checks_in_force(scope.reader.config) if check.name == name]
+    name, thresholds = "stalled_upgrade", []
+    with suppress(UsageError):  # A mistake among the checks is for "nodeledger check" to tell of.
+        thresholds = [check.threshold for check in checks_in_force(scope.reader.config) if check.name == name]
     threshold = next(each for each in (*thresholds, built_in()[name].threshold) if isinstance(each, timedelta))
     return sql(scope, f"checks/{name}", threshold=threshold)
 
@@ -64,6 +67,8 @@ def end_of_support(pool: Row) -> Any:
 
 
 def pools(scope: Scope) -> Panel:
+    stalls = stalled(scope)
+
     def progress(pool: Row) -> Markup:
         size = nodes(scope, until=None)(pool)
         if pool["on_target"] is None or pool["share_on_target"] is None:
@@ -72,7 +77,7 @@ def pools(scope: Scope) -> Panel:
         return joined(meter, f"{pool['on_target']:,} of", size)
 
     def since(pool: Row) -> Markup | None:
-        rows = scope.reader.rows(stalled(scope).sql) if pool["on_target"] != pool["nodes"] else []
+        rows = scope.reader.rows(stalls.sql) if pool["on_target"] != pool["nodes"] else []
         times = (row["since"] for row in rows if (row["cluster"], row["pool"]) == (pool["cluster"], pool["pool"]))
         return next((badge(f"stalled since {time:%Y-%m-%d}", "warning") for time in times), None)
 
