@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,20 @@ def test_a_node_that_lives_one_second_is_caught_and_sigterm_flushes_it(apiserver
     assert found == [("brief", "last", False), ("brief", None, False), ("steady", None, True)]
     assert rows(warehouse, "select reason from kube_events") == [("SpotInterrupted",)]
     assert rows(warehouse, "select distinct source, status from snapshots") == [("watch", "ok")]
+
+
+def test_no_brief_node_is_missed_across_resyncs(apiserver, warehouse):
+    """Other kinds take turns with the nodes to be listed, which leaves time between a stream and the next list."""
+    Path("nodeledger.toml").write_text("parallel = 1")
+    names = [f"brief-{number:03}" for number in range(600)]
+    with watching(apiserver, "--resync", "1s", "--interval", "1", "--no-load"):
+        eventually(written, 60)
+        for name in names:
+            apiserver.create(NODES, node(name))
+            apiserver.delete(f"{NODES}/{name}")
+        apiserver.create(NODES, node("last"))
+        eventually(lambda: ["last"] in written(), 60)
+    assert [state for state, _ in groupby(written()) if state] == [[name] for name in (*names, "last")]
 
 
 def test_a_second_of_not_ready_and_a_pod_of_ten_seconds_are_kept_by_default(own_apiserver, warehouse):

@@ -3,7 +3,7 @@
 import random
 import ssl
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from tempfile import SpooledTemporaryFile
 from typing import Any, Self, TypeVar
@@ -87,14 +87,14 @@ class Client:
             return self.get(path, {}, deadline, msgspec.json.Decoder(shape).decode)
         return None
 
-    def lines(self, path: str, query: Query, deadline: Deadline, seconds: float) -> Iterator[bytes]:
+    def lines(self, path: str, query: Query, deadline: Deadline, seconds: float) -> Generator[bytes, None, None]:
         """Open a stream now, within the deadline, and return its lines as they come. It must end within `seconds`."""
         response = self._retrying(
             lambda: deadline.run(lambda: self._send(path, query, deadline.afresh(seconds))), deadline
         )
         reading = deadline.afresh(seconds)
 
-        def split() -> Iterator[bytes]:
+        def split() -> Generator[bytes, None, None]:
             rest = b""
             with self._reading(response) as chunks:
                 for chunk in chunks:

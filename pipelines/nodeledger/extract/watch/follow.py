@@ -4,7 +4,8 @@ import math
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -76,6 +77,8 @@ class Follower:
         self._failed_streams = 0
         """Since one last worked."""
         self._has_polled = False
+        self._followed: str | None = None
+        """The path of streams that went on until the next list was due."""
 
     def run(self) -> None:
         """Ends only by raising Stopped."""
@@ -110,6 +113,7 @@ class Follower:
         except Failure as failure:
             self._stream_failed(failure)
             return failure
+        self._followed = path
         return None
 
     def _list(self) -> str | None:
@@ -121,18 +125,37 @@ class Follower:
                 objects += map(self._held, page.keys, page.items)
             return objects, at, path, version
 
-        shared = self._shared
+        shared, followed, self._followed = self._shared, self._followed, None
         self._wait_for_room(self._forever)
         self._forever.acquire(shared.listing)
         try:
             deadline = Deadline(shared.timeout, shared.stop)
             objects, at, path, version = read_list(self._client, self._kind, shared.config.page_size, deadline, hold)
-            self._cache.listed(objects, at, read_facts(self._client, deadline))
+            facts = read_facts(self._client, deadline)
         finally:
             shared.listing.release()
+        if followed and version and not self._kind.is_append_only and self._catch_up(followed, version):
+            at = self._now()
+        self._cache.listed(objects, at, facts)
         self._version, self._heard_at, self._is_current = version, self._now(), True
         self._recovered()
         return path
+
+    def _catch_up(self, path: str, listed: str) -> bool:
+        """Apply what happened between the last stream's end and a list, and return whether that makes the list late."""
+        heard_at, before = self._heard_at, None
+        try:
+            while before != self._version and _is_before(self._version or listed, listed):
+                before = self._version
+                with closing(self._open(path, 1)) as lines:
+                    for line in lines:
+                        self._wait_for_room(self._forever.afresh(_GRACE_SECONDS))
+                        if not self._apply(line, up_to=listed):
+                            return self._heard_at != heard_at
+                        self._heard(is_current=False)
+        except Failure as failure:
+            self._stream_failed(failure)
+        return self._heard_at != heard_at
 
     def _follow(self, path: str, until: float) -> None:
         """Open one stream after another, each from where the last one ended."""
@@ -146,8 +169,7 @@ class Follower:
                 raise Failure("connection", "the watch's streams are cut as soon as they open. Check any proxy.")
             self._forever.sleep(max(0, opened + 1 - time.monotonic()))
 
-    def _stream(self, path: str, seconds: int) -> bool:
-        """Apply one stream's events, and return whether it was open for long enough to prove that none are missing."""
+    def _open(self, path: str, seconds: int) -> Generator[bytes, None, None]:
         if not self._version:
             raise Failure("bad_response", "the list has no resourceVersion to watch from.")
         query: Query = {
@@ -157,7 +179,11 @@ class Follower:
             "timeoutSeconds": seconds,
             **selecting(self._kind.selectors[0]),
         }
-        lines = self._client.lines(path, query, self._forever.afresh(self._shared.timeout), seconds + _GRACE_SECONDS)
+        return self._client.lines(path, query, self._forever.afresh(self._shared.timeout), seconds + _GRACE_SECONDS)
+
+    def _stream(self, path: str, seconds: int) -> bool:
+        """Apply one stream's events, and return whether it was open for long enough to prove that none are missing."""
+        lines = self._open(path, seconds)
         opened = time.monotonic()
         try:
             for line in lines:
@@ -178,11 +204,15 @@ class Follower:
         self._heard(is_current=lasted >= 0.9 * seconds)
         return True
 
-    def _apply(self, line: bytes) -> None:
+    def _apply(self, line: bytes, up_to: str | None = None) -> bool:
+        """Return False, and change nothing, for an event that is later than the version `up_to`."""
         try:
             event = msgspec.json.decode(line, type=_Event)
             if event.type == "ERROR":  # It comes inside an HTTP 200, and is most often a 410.
                 raise self._client.refusal(msgspec.json.decode(event.object, type=Status))
+            version = msgspec.json.decode(event.object, type=_Versioned).metadata.resource_version
+            if up_to and _is_before(up_to, version or ""):
+                return False
             if event.type != "BOOKMARK":
                 is_deleted = {"ADDED": False, "MODIFIED": False, "DELETED": True}[event.type]
                 key, document = key_of(event.object, self._kind), self._kind.extract(event.object)
@@ -190,9 +220,10 @@ class Follower:
                     self._cache.left(key, self._now())
                 else:
                     self._cache.saw(self._held(key, document), self._now(), is_deleted=is_deleted)
-            self._version = msgspec.json.decode(event.object, type=_Versioned).metadata.resource_version
+            self._version = version
         except (KeyError, ValueError, RecursionError):
             raise Failure("bad_response", "the stream holds something that is not a watch event.") from None
+        return True
 
     def _wait_for_room(self, deadline: Deadline) -> None:
         while self._cache.is_full:
@@ -241,3 +272,8 @@ class Follower:
         if is_new and (is_node or self._nodes_listed.is_set()):
             self._reported = failure.error_class, now + self._shared.resync
             self._cache.failed(failure, at)
+
+
+def _is_before(version: str, other: str) -> bool:
+    """The resource versions of one kind are ordered as whole numbers of any length."""
+    return (len(version), version) < (len(other), other)

@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from datetime import timedelta
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -96,6 +97,21 @@ def test_a_quiet_cluster_is_listed_and_written_now_and_then(faulty):
     faulty.add("c", page("a"), events(), page("a"), faulty.hang)
     watch_until(lambda: len(faulty.requests) == 4, resync=0.5)
     assert written() == [["a"], ["a"]]
+
+
+def test_what_came_and_went_before_a_resyncs_list_is_kept_and_nothing_comes_twice(faulty):
+    later = event("ADDED", "c", 11)
+    missed = events(event("ADDED", "b", 8), event("DELETED", "b", 9), later)
+    faulty.add("c", page("a"), events(), page("a", version="10"), missed, events(later), faulty.hang)
+    watch_until(lambda: ["a", "c"] in written(), resync=0.5)
+    assert [names for names, _ in groupby(written())] == [["a"], ["a", "b"], ["a"], ["a", "c"]]
+    assert [request.query.get("resourceVersion") for request in faulty.requests[:5]] == [None, "1", None, "1", "10"]
+
+
+def test_a_resync_that_cannot_catch_up_leaves_a_gap(faulty):
+    faulty.add("c", page("a"), events(), page("b", version="10"), GONE, faulty.hang)
+    watch_until(lambda: ["b"] in written(), resync=0.5)
+    assert written() == [["a"], "expired", ["b"]]
 
 
 def test_an_outage_is_one_failed_row_and_ends_nothing(faulty):
