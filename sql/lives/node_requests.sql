@@ -15,7 +15,7 @@ with spans as materialized (
 -- Snapshots show pods from seen_from to seen_to, which stands for the span's hours in that period of known pods.
 offered as materialized (
     select
-        span, cluster, node_name, day, gpu_allocatable / nullif(gpu_count, 0) as slices_per_card,
+        span, cluster, node_name, day, mib_per_card, gpu_allocatable / nullif(gpu_count, 0) as slices_per_card,
         greatest(valid_from, counted_from, known_from) as seen_from,
         least(possibly_until, known_to) as seen_to,
         node_hours(counted_from, surely_until, possibly_until, since := known_from, until := known_to) as known_hours
@@ -37,7 +37,7 @@ requested as (
         span, namespace, workload_kind, workload, pod_labels, namespace_labels,
         sum(cpu_request * held) as cpu_requested_hours,
         sum(memory_request_bytes / 2 ** 30 * held) as memory_requested_gib_hours,
-        sum(coalesce(cards * slices_per_card, gpu_request) * held) as gpu_requested_hours
+        sum(coalesce(cards_requested(shares, mib_per_card) * slices_per_card, gpu_request) * held) as gpu_requested_hours
     from (
         select *, known_hours * share_within(seen_from, seen_to, valid_from, coalesce(valid_to, seen_to)) as held
         from pod_days

@@ -50,6 +50,6 @@ select
     make_timestamp(midnight)::date as day, cluster, node_uid, node_name, provider, region,
     coalesce(columns(['zone', 'pool', 'instance_type', 'capacity_type']), 'unknown'),
     instance_id, is_virtual, cpu_capacity, memory_capacity_bytes, gpu_count, cpu_allocatable, memory_allocatable_bytes,
-    allocatable, valid_from, counted_from, surely_until, possibly_until,
+    allocatable, card_mib(annotations) as mib_per_card, valid_from, counted_from, surely_until, possibly_until,
     hash(node_name, provider, region, zone, pool, instance_type, capacity_type, instance_id, is_virtual) as variant
 from cut

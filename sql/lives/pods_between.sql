@@ -1,5 +1,5 @@
 -- The versions of pods that touch start to stop, with what they requested. They are cut where their namespace's labels
--- changed. `cards` is as cards_requested.
+-- changed. `shares` is as card_shares.
 create macro pods_between(start, stop) as table
 with versions as not materialized (
     select
@@ -14,6 +14,6 @@ cut as not materialized (
 )
 
 -- Few pods have GPUs, and the others' JSON need not be read.
-select * exclude (extra), null::double as cards from cut where coalesce(gpu_request, 0) = 0
+select * exclude (extra), null as shares from cut where coalesce(gpu_request, 0) = 0
 union all
-select * exclude (extra), cards_requested(extra) from cut where gpu_request <> 0
+select * exclude (extra), card_shares(extra) from cut where gpu_request <> 0

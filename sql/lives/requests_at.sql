@@ -5,6 +5,7 @@ with capacity as materialized (
     select
         day, cluster, node_uid, node_name, coalesce(columns(['zone', 'pool', 'instance_type', 'capacity_type']), 'unknown'),
         is_known, moment as counted_from, moment as surely_until, moment as possibly_until, gpu_count,
+        card_mib(annotations) as mib_per_card,
         cpu_allocatable as cpu_allocatable_hours,
         memory_allocatable_bytes / 2 ** 30 as memory_allocatable_gib_hours,
         gpus_in(allocatable, 'device') as gpu_allocatable_hours
@@ -13,14 +14,14 @@ with capacity as materialized (
     where not is_virtual and valid_from <= moment and (valid_to is null or valid_to > moment)
 )
 
-select * exclude (gpu_count) from capacity
+select * exclude (gpu_count, mib_per_card) from capacity
 union all by name
 select
-    capacity.* exclude (gpu_count, cpu_allocatable_hours, memory_allocatable_gib_hours, gpu_allocatable_hours),
+    capacity.* exclude (gpu_count, mib_per_card, cpu_allocatable_hours, memory_allocatable_gib_hours, gpu_allocatable_hours),
     namespace, workload_kind, workload, pod_labels, namespace_labels,
     cpu_request as cpu_requested_hours,
     memory_request_bytes / 2 ** 30 as memory_requested_gib_hours,
-    coalesce(cards * gpu_allocatable_hours / nullif(gpu_count, 0), gpu_request) as gpu_requested_hours
+    coalesce(cards_requested(shares, mib_per_card) * gpu_allocatable_hours / nullif(gpu_count, 0), gpu_request) as gpu_requested_hours
 from pods_between(moment, moment)
 join capacity using (cluster, node_name)
 where is_known

@@ -16,6 +16,5 @@ select cluster, node_name, min(since) as since, max(until) as until, 0::double a
 from joined
 group by cluster, node_name, held_card, run
 union all
-select cluster, node_name, valid_from, coalesce(valid_to, 'infinity'), case when cards is null then gpu_request else 0 end, coalesce(cards, 0)
-from pods_between(start, stop)
-where gpu_request > 0
+select cluster, node_name, valid_from, coalesce(valid_to, 'infinity'), requested, cards
+from gpu_pods(start, stop)

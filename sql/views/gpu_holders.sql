@@ -7,10 +7,8 @@ with claims as (
     left join (select distinct cluster, uid, namespace from resource_claims_history) using (cluster, uid)
 )
 
-select cluster, node_name, valid_from, valid_to, namespace, workload_kind, workload, pod_labels, namespace_labels,
-    case when cards is null then gpu_request else 0 end as requested, coalesce(cards, 0) as cards
-from pods_between(start, stop)
-where gpu_request > 0
+select cluster, node_name, valid_from, valid_to, namespace, workload_kind, workload, pod_labels, namespace_labels, requested, cards
+from gpu_pods(start, stop)
 union all
 select cluster, node_name, valid_from, valid_to, namespace, 'unknown', 'unknown', null, namespace_labels, 0, 1
 from labelled('claims', start, stop)

@@ -54,11 +54,25 @@ def test_a_machine_that_is_switched_off_has_no_estimate(warehouse):
     assert rows(warehouse, costs) == [("off", None, "unknown", 24), ("on", 4.8, "estimated", 0)]
 
 
-def test_four_pods_with_a_quarter_of_a_card_each_bear_the_whole_machine(warehouse):
-    register = {"hami.io/node-nvidia-register": "GPU-0,10,15360,100,NVIDIA-Tesla T4,0,true:"}
+T4_AS_TEXT = "GPU-0,10,15360,100,NVIDIA-Tesla T4,0,true:"
+T4_AS_JSON = '[{"id":"GPU-0","count":10,"devmem":15360,"devcore":100}]'
+
+
+@pytest.mark.parametrize(
+    ("listed", "quarter"),
+    [
+        pytest.param(
+            T4_AS_TEXT, {"nvidia.com/gpucores": "25", "nvidia.com/gpumem-percentage": "25"}, marks=pytest.mark.slow
+        ),
+        (T4_AS_TEXT, {"nvidia.com/gpucores": "10", "nvidia.com/gpumem": "3840"}),
+        pytest.param(T4_AS_JSON, {"nvidia.com/gpumem": "3840"}, marks=pytest.mark.slow),
+    ],
+    ids=["percent", "MiB and cores", "MiB"],
+)
+def test_four_pods_with_a_quarter_of_a_card_each_bear_the_whole_machine(warehouse, listed, quarter):
+    register = {"hami.io/node-nvidia-register": listed}
     room = {"cpu": "4", "memory": "16Gi", "nvidia.com/gpu": "10"}
-    asked = {"cpu": "1", "memory": "4Gi", "nvidia.com/gpu": "1"}
-    asked |= {"nvidia.com/gpucores": "25", "nvidia.com/gpumem-percentage": "25"}
+    asked = {"cpu": "1", "memory": "4Gi", "nvidia.com/gpu": "1"} | quarter
     spec = {"containers": [{"name": "main", "resources": {"requests": asked, "limits": asked}}]}
     machine = node("a", labels=labels(machine="big"), annotations=register, capacity=room, allocatable=room)
     for at in (0, 24):
@@ -67,6 +81,8 @@ def test_four_pods_with_a_quarter_of_a_card_each_bear_the_whole_machine(warehous
     load_priced(warehouse, "big,,1")
     costs = "select namespace, round(sum(cost), 6) from workload_costs_daily group by all"
     assert rows(warehouse, costs) == [("ml", 24)]
+    assert rows(warehouse, "select sum(cards), sum(requested) from gpu_demand(?, ?)", [hour(0), hour(24)]) == [(1, 0)]
+    assert nodeledger.report("utilisation", warehouse, at=hour(12)).select("gpu_percent").fetchall() == [(100,)]
 
 
 @pytest.mark.slow
