@@ -3,7 +3,7 @@
 -- range: all
 -- needs: advisories
 -- day: utc_day(published_at)
--- note: The range chooses advisories by their publication. Every node that was exposed after it counts, also an uncertain one. A figure is empty until it is reached. Where was_observed is false, a record began after the publication, so the nodes that were fixed before then are missing.
+-- note: The range chooses advisories by their publication. Every node that was exposed after it counts, also an uncertain one, but one that was replaced by another exposed node is left out of the half, the 95% and the share. A figure is empty until it is reached. Where was_observed is false, a record began after the publication, so the nodes that were fixed before then are missing.
 with held as materialized (
     select advisory, arg_max(severity, severity_rank(severity)) as severity,
         list_sort(list({component: component, version: version, platform: platform, is_certain: reason is null})) as versions
@@ -30,8 +30,29 @@ exposed as (
     group by all
 ),
 
+-- A node that went was replaced if its pool later had as many exposed nodes again.
+marked as (
+    select * exclude (node_pool, gone_at, has_gone, moment, change, exposed_after),
+        has_gone and max(exposed_after) over (in_turn rows between current row and unbounded following) > exposed_after as is_replaced
+    from (
+        select *, sum(change) over (in_order rows unbounded preceding) as exposed_after
+        from (
+            select *, cleared_at = gone_at as has_gone, unnest([since, cleared_at]) as moment, unnest([1, -1]) as change
+            from exposed
+            join (
+                select cluster, node_uid, arg_max(pool, valid_from) as node_pool, max(coalesce(valid_to, 'infinity')) as gone_at
+                from nodes_history
+                group by all
+            ) using (cluster, node_uid)
+        )
+        window in_order as (partition by batch, cluster, node_pool order by moment, change, has_gone, node_uid)
+    )
+    window in_turn as (partition by batch, cluster, node_pool order by moment, change, has_gone, node_uid)
+    qualify change = -1
+),
+
 scoped as materialized (
-    from exposed $join_scope join (select cluster, first_ok_at, last_ok_at from clusters) using (cluster)
+    from marked $join_scope join (select cluster, first_ok_at, last_ok_at from clusters) using (cluster)
 ),
 
 timed as (
@@ -45,14 +66,16 @@ timed as (
 )
 
 select $by advisory, severity, published_at, count(*) as nodes, count(*) filter (is_open) as open_nodes,
-    round(nullif(quantile_disc(days, [0.5, 0.95])[1], 'infinity'), 2) as days_to_half,
-    round(nullif(quantile_disc(days, [0.5, 0.95])[2], 'infinity'), 2) as days_to_95,
+    -- If every node of a group was replaced, then it was in another group, and this one was cleared when the last went.
+    round(nullif(coalesce((quantile_disc(days, [0.5, 0.95]) filter (not is_replaced))[1], max(days)), 'infinity'), 2) as days_to_half,
+    round(nullif(coalesce((quantile_disc(days, [0.5, 0.95]) filter (not is_replaced))[2], max(days)), 'infinity'), 2) as days_to_95,
     round(nullif(max(days), 'infinity'), 2) as days_to_all,
     deadline_days,
     -- A node that was last seen exposed before the deadline may still meet it.
     case when not bool_or(is_open and hours_between(published_at, last_ok_at) / 24 < deadline_days)
-        then round(avg((days <= deadline_days)::int), 4)
+        then round(coalesce(avg((days <= deadline_days)::int) filter (not is_replaced), min((days <= deadline_days)::int)), 4)
     end as share_within_deadline,
+    count(*) filter (is_replaced) as replaced_nodes,
     count(*) filter (not is_certain) as uncertain_nodes,
     max(first_ok_at) <= published_at as was_observed,
     bool_or(is_stale) as is_stale

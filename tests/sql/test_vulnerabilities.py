@@ -3,6 +3,7 @@
 import json
 import shutil
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -110,6 +111,19 @@ def test_patch_time(figures):
         ("eks", "CVE-1", 2),
         ("own", "CVE-1", None),
     ]
+
+
+def test_replacing_a_node_by_another_exposed_one_is_no_patch(warehouse, figures):
+    """Two nodes are replaced every day. One place gets the fix on the fourth day, and the other on the sixth."""
+    for day in range(7):
+        places = {"a": 1 if day < 4 else 5, "b": 1 if day < 6 else 5}
+        put(warehouse, "c", 24 * day, [machine(f"{name}{day}", f"v1.30.{patch}") for name, patch in places.items()])
+    advise(warehouse, osv("CVE-1", affected(fixed="1.30.5"), rated="high", published=stamp(0)))
+    load(warehouse)
+    columns = "nodes replaced_nodes days_to_half days_to_95 days_to_all share_within_deadline"
+    times = partial(figures, "patch-time", columns, warehouse, config=Config(patch_deadlines=PatchDeadlines(high="3d")))
+    assert times() == [(10, 8, 4, 6, 6, 0)]
+    assert times(by="node_name")[0] == (1, 1, 1, 1, 1, 1)
 
 
 def test_the_check_has_one_finding_for_each_advisory_and_cluster(recorded):

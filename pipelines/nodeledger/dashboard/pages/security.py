@@ -131,7 +131,7 @@ def _patch_times(scope: Scope, severity: str) -> Panel:
         Table(columns | {"on_time": "Within the deadline", "was_observed": "The record"}, cells, rows=6),
         "No node is known to have been exposed to an advisory that was published since the record began.",
         "From an advisory's publication until its nodes were fixed or gone, over the whole record. "
-        "A node that was replaced by another exposed one counts as gone.",
+        "Replacing a node by another exposed one clears nothing.",
     )
 
 
