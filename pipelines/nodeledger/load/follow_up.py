@@ -6,6 +6,9 @@ Nothing can be lost any more, and the next run finishes whatever this one does n
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
+
+import duckdb
 
 from nodeledger.config import Config
 from nodeledger.load.compact import compact
@@ -41,7 +44,7 @@ def follow_up(
         commits.keep(storage, tx.manifest)
     with alone(published.PARQUET, "parquet/ may be behind"):
         parquet.update(tx.warehouse, tx.manifest)
-    failures[published.DUCKDB] = copy.publish()
+    failures[published.DUCKDB] = copy.publish(partial(make_room, tx.connection, config))
     with alone("iceberg", "the Iceberg catalog may be behind"):
         if config.iceberg:
             from nodeledger.publish import iceberg
@@ -61,9 +64,13 @@ def _add_facts(tx: Transaction, config: Config, grace: timedelta) -> str | None:
     try:
         if tx.base.files.get("snapshots") and not tx.manifest.facts.until:  # All of the past is to be done.
             make_room(tx.connection, config)
-        if published.why_facts_are_behind(tx.manifest):
-            _catch_up(tx, grace)
-        if any(each.cause == fact_files.OUT_OF_MEMORY for each in tx.manifest.facts.behind.values()):
+        try:
+            if published.why_facts_are_behind(tx.manifest):
+                _catch_up(tx, grace)
+            needs_room = any(each.cause == fact_files.OUT_OF_MEMORY for each in tx.manifest.facts.behind.values())
+        except duckdb.OutOfMemoryException:
+            needs_room = True
+        if needs_room:
             make_room(tx.connection, config)
             _catch_up(tx, grace)
     except Conflict:  # The writer that was first does this work too.

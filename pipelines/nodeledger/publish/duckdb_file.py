@@ -106,13 +106,19 @@ class DuckDBFile:
         if self._elsewhere:
             self._elsewhere.cleanup()
 
-    def publish(self) -> str | None:
+    def publish(self, make_room: Callable[[], None]) -> str | None:
         """Call once the facts are stored and mirrored. Returns a warning if the copy is left behind."""
         if self._path is None:
             return self._refusal
         try:
-            show = self._staged.result() if self._staged else self._stage(self._path, self._tx.manifest)
-            show()
+            try:
+                show = self._staged.result() if self._staged else self._stage(self._path, self._tx.manifest)
+                show()
+            except duckdb.OutOfMemoryException:  # It shared its memory with the facts.
+                make_room()
+                self._blank = None
+                self._start_again()
+                self._stage(self._path, self._tx.manifest)()
             if self._is_named and self._folder:
                 _delete(self._folder / DUCKDB_FILE)  # It would never be updated or scrubbed again.
         except _Foreign:
@@ -155,7 +161,7 @@ class DuckDBFile:
                 if self._fill(recipe, manifest, manifest.registry.public) and not views:
                     return partial(self._commit_or_drop, recipe, opened, path)
             except duckdb.Error as error:  # A damaged file is made anew.
-                if is_locked(error):
+                if is_locked(error) or isinstance(error, duckdb.OutOfMemoryException):
                     raise
             if not is_ours:
                 raise _Foreign

@@ -9,7 +9,7 @@ import pytest
 import nodeledger
 from nodeledger.config import Config
 from nodeledger.load.commit import transact
-from nodeledger.publish import fact_files
+from nodeledger.publish import duckdb_file, fact_files
 from nodeledger.warehouse.facts import facts
 from nodeledger.warehouse.location import Warehouse
 from tests.support.model import assert_facts_are_current
@@ -134,3 +134,26 @@ def test_a_fact_that_runs_out_of_memory_is_tried_again_with_more(warehouse, monk
     assert observe(warehouse, 0, 12, 24, 36).warnings == []
     assert limits[0] != limits[1]
     assert published(warehouse, "node_hours_daily")["hours"].to_list() == [24]
+
+
+@pytest.mark.parametrize(
+    ("module", "step", "has_file"),
+    [(fact_files, "Windows", True), (duckdb_file, "sync_table", True), (duckdb_file, "sync_fact", False)],
+    ids=["planning the facts", "refreshing the file", "making the file"],
+)
+def test_other_steps_after_the_commit_are_tried_again_with_more_memory(warehouse, monkeypatch, module, step, has_file):
+    def too_large(tx, *rest):
+        with tx.connection.cursor() as cursor:
+            if cursor.execute("select current_setting('memory_limit')").fetchall() == [("381.4 MiB",)]:
+                refused.append(step)
+                raise duckdb.OutOfMemoryException
+        return work(tx, *rest)
+
+    work, refused = getattr(module, step), []
+    observe(warehouse, 0, 12, 24, config=Config() if has_file else CONFIG)
+    monkeypatch.setattr(module, step, too_large)
+    assert observe(warehouse, 36, 48, config=Config()).warnings == []
+    assert refused
+    assert published(warehouse, "node_hours_daily")["hours"].to_list() == [24, 24]
+    with duckdb.connect(warehouse / "nodeledger.duckdb", read_only=True) as copy:
+        assert copy.execute(HOURS).fetchall() == [(48,)]
