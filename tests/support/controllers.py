@@ -31,7 +31,8 @@ class Kubelets:
         """As a kubelet does, before its network is up."""
         document = node(name, conditions=[_ready("False")], info={"systemUUID": f"uuid-{name}"}, **fields)
         del document["metadata"]["uid"]
-        self.server.create(LEASES, {"metadata": {"name": name}, "spec": {"holderIdentity": name}})
+        # The controller ignores every renewal of a lease that it first saw without a time.
+        self.server.create(LEASES, {"metadata": {"name": name}, "spec": {"holderIdentity": name, **_renewed()}})
         self._running.add(name)
         self.server.create(NODES, document)
 
@@ -55,7 +56,11 @@ class Kubelets:
     def _renew(self):
         while not self._stop.wait(0.5):
             for name in list(self._running):
-                self.server.patch(f"{LEASES}/{name}", {"spec": {"renewTime": now().strftime("%FT%T.%fZ")}})
+                self.server.patch(f"{LEASES}/{name}", {"spec": _renewed()})
+
+
+def _renewed():
+    return {"renewTime": now().strftime("%FT%T.%fZ")}
 
 
 def _ready(status):
